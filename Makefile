@@ -1,0 +1,45 @@
+PYTHON ?= python3
+DATA ?= ../shared/data
+PEERS ?= peers
+TEACHER ?= $(PEERS)/inference_model_993_quant.tflite
+
+.PHONY: demo test lint check-install bench prior
+
+demo: .venv/ready
+	.venv/bin/eigendoor demo
+
+test: .venv/ready
+	.venv/bin/pytest
+
+# mypy needs torch's types to check the prior tool.
+lint: .venv/torch
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+check-install:
+	PYTHON=$(PYTHON) bash .ci/check-install
+
+bench: .venv-bench/ready
+	.venv-bench/bin/python -m eigendoor_bench "$(DATA)" --peers "$(PEERS)" $(ARGS)
+
+prior: .venv/torch
+	.venv/bin/python -m eigendoor_prior "$(DATA)/train" $(if $(TEACHER),--teacher "$(TEACHER)",--no-teacher) $(ARGS)
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --editable ".[dev]"
+	touch $@
+
+.venv/torch: .venv/ready
+	.venv/bin/pip install --quiet --editable ".[prior]"
+	touch $@
+
+# OpenCV's classic recognisers are in its contrib build, which has to replace the plain one.
+.venv-bench/ready: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-bench
+	.venv-bench/bin/pip install --quiet --editable ".[train]" dlib-bin face-recognition-models
+	.venv-bench/bin/pip uninstall --quiet --yes opencv-python-headless
+	.venv-bench/bin/pip install --quiet opencv-contrib-python-headless
+	touch $@

@@ -1,0 +1,1 @@
+"""The outside world: cameras, TFLite, MQTT and the disk."""

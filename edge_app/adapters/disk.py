@@ -1,0 +1,47 @@
+"""Private files that are either wholly old or wholly new."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from edge_app.errors import BadInput
+
+
+def check_writable(path: Path) -> None:
+    """Refuse a hopeless output path before any long work is done for it."""
+    if path.is_dir():
+        raise BadInput(f"{path}: this is a folder; name the file to write")
+    if not path.parent.is_dir():
+        raise BadInput(f"{path}: the folder {path.parent} does not exist; create it first")
+    if not os.access(path.parent, os.W_OK):
+        raise BadInput(f"{path}: no permission to write in {path.parent}; choose another place")
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """The file is readable by its owner only, and is on the disk when this returns."""
+    with replacing(path) as part:
+        part.write_bytes(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A private file to fill, which takes the place of `path` unless an error is raised."""
+    check_writable(path)
+    path = path.resolve()  # a link keeps pointing where it did
+    descriptor, name = tempfile.mkstemp(prefix=".eigendoor-", suffix=path.suffix, dir=path.parent)
+    part = Path(name)
+    try:
+        with open(descriptor, "wb") as file:
+            yield part
+            os.fsync(file)
+        part.replace(path)
+    finally:
+        part.unlink(missing_ok=True)
+    if os.name == "posix":  # Windows cannot open a folder
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

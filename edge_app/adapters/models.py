@@ -1,0 +1,45 @@
+"""Opens a model file and brings its graphs to life."""
+
+from pathlib import Path
+
+from edge_app.adapters.tflite import TfliteGraph
+from edge_app.core import cells, gradients
+from edge_app.core.align import LOOK_PX
+from edge_app.core.household import Household
+from edge_app.core.looks import Observer
+from edge_app.core.strictness import DEFAULT_STRICTNESS
+from edge_app.errors import BadInput
+from edge_app.formats.model import Model, decode
+
+
+def open_model(path: Path) -> tuple[Model, Observer]:
+    """A checked model, and an observer made from it."""
+    try:
+        with path.open("rb") as file:
+            model = decode(file)
+        return model, make_observer(model)
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}; give a model file made by `eigendoor train`") from error
+    except (ValueError, RuntimeError) as error:
+        raise BadInput(f"{path}: the model cannot run ({error}); train a new one") from error
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from error
+
+
+def make_observer(model: Model) -> Observer:
+    """Raises ValueError or RuntimeError if the graphs do not run, or do not fit one another."""
+    finder, projection = TfliteGraph(model.finder), TfliteGraph(model.projection)
+    network = None if model.network is None else TfliteGraph(model.network)
+    length = projection.output_shape[-1] - len(model.space.spreads)
+    fits = [finder.output_shape[-1] == 1 + 2 * cells.POINTS, projection.input_shape == (gradients.LENGTH,), length > 0]
+    if network:
+        length += network.output_shape[-1]
+        fits.append(model.space.outside_network or network.input_shape == (LOOK_PX, LOOK_PX, 1))
+    fits += [rows.shape[1] == length for rows in (model.classes.vectors, model.space.types) if len(rows)]
+    if not all(fits):
+        raise ValueError("its parts do not fit one another")
+    return Observer(finder, projection, network, model.space)
+
+
+def make_household(model: Model, strictness: str = DEFAULT_STRICTNESS) -> Household:
+    return Household(model.people, model.classes, model.calibration, strictness)

@@ -1,0 +1,81 @@
+"""Runs a .tflite graph on one thread."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from edge_app.core.arrays import Floats
+
+try:
+    from ai_edge_litert.interpreter import Interpreter
+except ImportError:  # 32-bit Raspberry Pi OS has only the older runtime
+    from tflite_runtime.interpreter import Interpreter
+
+# Changing an interpreter's input shape costs twice as much as running it, so each recent shape keeps its own.
+KEPT_SHAPES = 12
+
+_banner_due = True
+
+
+class TfliteGraph:
+    """A core.graph.Graph. Raises ValueError or RuntimeError if the bytes are not a graph that can run."""
+
+    def __init__(self, content: bytes) -> None:
+        self._content = content
+        interpreter = Interpreter(model_content=content, num_threads=1)
+        with _without_banner():
+            interpreter.allocate_tensors()
+        inputs, outputs = interpreter.get_input_details(), interpreter.get_output_details()
+        if len(inputs) != 1 or len(outputs) != 1:
+            raise ValueError(f"it has {len(inputs)} inputs and {len(outputs)} outputs, not one of each")
+        self._input, self._output = inputs[0], outputs[0]
+        self._batch, *shape = self._input["shape"].tolist()
+        self.input_shape = tuple(shape)
+        self.output_shape = tuple(self._output["shape"][1:].tolist())
+        self._interpreters = {self.input_shape: interpreter}
+        self.input_span = (-1.0, 1.0)
+        scale, zero = self._input["quantization"]
+        if scale:
+            self._steps = np.iinfo(self._input["dtype"])
+            self.input_span = ((self._steps.min - zero) * scale, (self._steps.max - zero) * scale)
+
+    def encode(self, values: Floats) -> Floats:
+        scale, zero = self._input["quantization"]
+        if not scale:
+            return values.astype(np.float32, copy=False)
+        return np.rint(values * (1 / scale) + zero).clip(self._steps.min, self._steps.max).astype(self._steps.dtype)
+
+    def run(self, encoded: Floats) -> Floats:
+        interpreter = self._interpreters.pop(encoded.shape, None) or self._resized(encoded.shape)
+        self._interpreters[encoded.shape] = interpreter
+        interpreter.tensor(self._input["index"])()[:] = encoded  # some published graphs are fixed at a batch of two
+        interpreter.invoke()
+        output: Floats = interpreter.get_tensor(self._output["index"])[0].astype(np.float32)
+        scale, zero = self._output["quantization"]
+        return (output - zero) * scale if scale else output
+
+    def _resized(self, shape: tuple[int, ...]) -> Interpreter:
+        if len(self._interpreters) >= KEPT_SHAPES:
+            del self._interpreters[next(iter(self._interpreters))]
+        interpreter = Interpreter(model_content=self._content, num_threads=1)
+        interpreter.resize_tensor_input(self._input["index"], (self._batch, *shape))
+        interpreter.allocate_tensors()
+        return interpreter
+
+
+@contextmanager
+def _without_banner() -> Iterator[None]:
+    """The first allocation in a process announces XNNPACK on descriptor 2, and Python has no setting to stop it."""
+    global _banner_due
+    if not _banner_due:
+        yield
+        return
+    _banner_due = False
+    with open(os.devnull, "wb") as nowhere, open(os.dup(2), "wb") as stderr:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)

@@ -1,0 +1,30 @@
+"""Similarity transforms, and the template that every look is warped to."""
+
+import numpy as np
+
+from edge_app.core.arrays import Floats
+
+LOOK_PX = 64
+
+# Eyes, nose and mouth corners in a look, left and right as the image shows them. The crop runs from
+# forehead to chin and leaves out most hair and background, which strangers at one camera share.
+TEMPLATE = np.array([[19.7, 23.5], [43.3, 23.5], [31.5, 36.9], [21.8, 50.6], [41.2, 50.6]], np.float32)
+
+
+def similarity(source: Floats, target: Floats) -> Floats:
+    """The (2, 3) turn, scale and shift that best takes (n, 2) source points to target points."""
+    a, b = (np.ascontiguousarray(points, np.float64).view(np.complex128)[:, 0] for points in (source, target))
+    a_mean, b_mean = a.sum() / len(a), b.sum() / len(b)
+    a = a - a_mean
+    turn = np.vdot(a, b) / max(np.vdot(a, a).real, 1e-9)
+    return as_matrix(turn, b_mean - turn * a_mean)
+
+
+def as_matrix(turn: complex, shift: complex) -> Floats:
+    """The (2, 3) matrix of z -> turn * z + shift, where z = x + iy."""
+    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+
+
+def move(points: Floats, matrix: Floats) -> Floats:
+    """Apply a (2, 3) transform to (..., 2) points."""
+    return points @ matrix[:, :2].T + matrix[:, 2]

@@ -1,0 +1,47 @@
+"""Where a face is in a picture."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+from edge_app.core.arrays import Floats
+
+Box = tuple[float, float, float, float]
+"""x, y, width and height in pixels."""
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    points: Floats  # (7, 2): eyes, nose and mouth corners in the template's order, then the box's two corners
+    confidence: float  # the finder's logit
+
+    @property
+    def landmarks(self) -> Floats:
+        return self.points[:5]
+
+    @cached_property
+    def box(self) -> Box:
+        (left, top), (right, bottom) = self.points[5:].tolist()
+        return left, top, max(right - left, 1.0), max(bottom - top, 1.0)
+
+    @cached_property
+    def centre(self) -> complex:
+        """x + iy, so that a distance is abs(a - b)."""
+        x, y, width, height = self.box
+        return complex(x + width / 2, y + height / 2)
+
+    @cached_property
+    def size(self) -> float:
+        """The geometric mean of the box's sides, which changes little as the head turns."""
+        return math.sqrt(self.box[2] * self.box[3])
+
+    def box_within(self, width: int, height: int) -> tuple[int, int, int, int]:
+        """The box in whole pixels, cut to a picture."""
+        x, y, across, down = self.box
+        left, right = (min(max(round(edge), 0), width) for edge in (x, x + across))
+        top, bottom = (min(max(round(edge), 0), height) for edge in (y, y + down))
+        return left, top, right - left, bottom - top
+
+    def overlaps(self, other: "Face") -> bool:
+        """Too close to be two faces."""
+        return abs(self.centre - other.centre) < 0.42 * max(self.size, other.size)

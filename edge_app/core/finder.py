@@ -1,0 +1,133 @@
+"""Finds faces and their landmarks with the finder's graph."""
+
+import cmath
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+
+from edge_app.core import cells
+from edge_app.core.align import as_matrix
+from edge_app.core.arrays import Floats, Picture
+from edge_app.core.face import Box, Face
+from edge_app.core.graph import Graph
+from edge_app.core.pyramid import Pyramid
+
+# Logits. A candidate costs only one small crop, so the search is lenient and refinement decides.
+CANDIDATE_LOGIT = -1.0
+FACE_LOGIT = 0.0
+
+MOST_CANDIDATES = 200  # in one tile; bounds the work on a picture of a crowd or of noise
+BORDER_PX = 8  # searched beyond the picture's edge, so that a tightly cropped face is found
+REGION_MARGIN_PX = 28  # of a level, around a region: moving lips must bring in the whole face
+TILE_PX, TILE_OVERLAP_PX = 512, 64  # a large level is searched in tiles, to bound the runtime's memory
+TILE_STEP_PX = 32  # tiles come in few shapes, since the runtime is three times slower on a new one
+
+_MIDDLE = (cells.CROP_PX - 1) / 2
+_AXIS = np.arange(cells.CROP_PX // cells.STRIDE_PX) * cells.STRIDE_PX + cells.ORIGIN_PX - _MIDDLE
+_CENTRES = np.stack(np.meshgrid(_AXIS, _AXIS), axis=-1)
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+class Finder:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._levels = graph.encode(cells.INPUT_LEVELS)
+
+    def find(
+        self, pyramid: Pyramid, first_level: int, regions: Sequence[Box] | None = None, besides: Sequence[Face] = ()
+    ) -> list[Face]:
+        """Faces from `first_level` up, near the regions or anywhere, that do not overlap `besides`."""
+        candidates: list[Face] = []
+        for level in range(first_level, pyramid.top + 1):
+            for window in _windows(pyramid, level, regions):
+                candidates += self._search(pyramid, level, window)
+        faces: list[Face] = []
+        for candidate in sorted(candidates, key=lambda face: -face.confidence):
+            if not any(map(candidate.overlaps, (*besides, *faces))):
+                face = self.refine(pyramid, candidate)
+                if face and not any(map(face.overlaps, (*besides, *faces))):
+                    faces.append(face)
+        return faces
+
+    def refine(self, pyramid: Pyramid, face: Face, shift: complex = 0) -> Face | None:
+        """Look again at an upright crop around a face, moved by `shift`. None if no face is there."""
+        eye, other_eye, _, mouth, other_mouth = (complex(x, y) for x, y in face.landmarks.tolist())
+        tilt = cmath.phase((mouth + other_mouth - eye - other_eye) * -1j + 0.8 * (other_eye - eye))
+        turn, centre = cmath.rect(cells.CROP_FACE_PX / face.size, -tilt), face.centre + shift
+        crop = pyramid.crop(as_matrix(turn, complex(_MIDDLE, _MIDDLE) - turn * centre), cells.CROP_PX, cells.CROP_PX)
+        output = self._run(crop)
+        row, column = divmod(int(output[1:6, 1:6, 0].argmax()), 5)
+        near = (slice(row, row + 3), slice(column, column + 3))
+        logits = output[near][..., 0].ravel() * cells.LOGIT_UNIT
+        if logits[4] < FACE_LOGIT:
+            return None
+        # Averaging the cells around the best one evens out both their errors and the int8 steps.
+        weights = 1 / (1 + np.exp(-logits))
+        weights /= weights.sum()
+        points = _points(weights @ output[near].reshape(9, -1)) + weights @ _CENTRES[near].reshape(9, 2)
+        *landmarks, first, last = (complex(x, y) for x, y in points.tolist())
+        middle, half = (first + last) / 2 / turn, (last - first) / 2 / abs(turn)
+        moved = np.array([*(point / turn for point in landmarks), middle - half, middle + half]) + centre
+        return Face(moved.view(np.float64).reshape(-1, 2), float(logits[4]))
+
+    def _search(self, pyramid: Pyramid, level: int, window: tuple[int, int, int, int]) -> Iterator[Face]:
+        left, top, right, bottom = window
+        picture, step = pyramid.level(level), 2**level
+        outside = (-top, bottom - picture.shape[0], -left, right - picture.shape[1])
+        above, below, before, after = (max(0, px) for px in outside)
+        tile = picture[max(top, 0) : bottom, max(left, 0) : right]
+        tile = cv2.copyMakeBorder(tile, above, below, before, after, cv2.BORDER_REPLICATE)
+        output = self._run(tile)
+        logits = output[..., 0] * cells.LOGIT_UNIT
+        if logits.max() <= CANDIDATE_LOGIT:
+            return
+        peaks = np.argwhere((logits > CANDIDATE_LOGIT) & (logits == cv2.dilate(logits, _NEIGHBOURS)))
+        for row, column in peaks[:MOST_CANDIDATES].tolist():
+            centre = [cells.ORIGIN_PX + cells.STRIDE_PX * cell + edge for cell, edge in ((column, left), (row, top))]
+            yield Face((_points(output[row, column]) + centre) * step + (step - 1) / 2, float(logits[row, column]))
+
+    def _run(self, picture: Picture) -> Floats:
+        return self._graph.run(cv2.LUT(picture, self._levels)[..., None])
+
+
+def _points(cell: Floats) -> Floats:
+    return cell[1:].reshape(cells.POINTS, 2) * cells.POINT_UNITS_PX
+
+
+def _windows(pyramid: Pyramid, level: int, regions: Sequence[Box] | None) -> Iterator[tuple[int, int, int, int]]:
+    """Left, top, right and bottom, in a level's pixels, of the tiles that cover the regions."""
+    step = 2**level
+    width, height = pyramid.width // step, pyramid.height // step
+    merged: list[list[float]] = []
+    for x, y, across, down in [(0, 0, pyramid.width, pyramid.height)] if regions is None else regions:
+        edges = [
+            max(x / step - REGION_MARGIN_PX, -BORDER_PX),
+            max(y / step - REGION_MARGIN_PX, -BORDER_PX),
+            min((x + across) / step + REGION_MARGIN_PX, width + BORDER_PX),
+            min((y + down) / step + REGION_MARGIN_PX, height + BORDER_PX),
+        ]
+        # Two windows become one when that is less to search.
+        while other := next((old for old in merged if _area(_union(old, edges)) <= _area(old) + _area(edges)), None):
+            merged.remove(other)
+            edges = _union(other, edges)
+        merged.append(edges)
+    for left, top, right, bottom in merged:
+        for tile_top, tile_bottom in _spans(int(top), int(bottom)):
+            for tile_left, tile_right in _spans(int(left), int(right)):
+                yield tile_left, tile_top, tile_right, tile_bottom
+
+
+def _spans(start: int, end: int) -> list[tuple[int, int]]:
+    """Equal, overlapping spans that cover start..end."""
+    count = max(1, -(-(end - start - TILE_OVERLAP_PX) // (TILE_PX - TILE_OVERLAP_PX)))
+    length = -(-(end - start + (count - 1) * TILE_OVERLAP_PX) // (count * TILE_STEP_PX)) * TILE_STEP_PX
+    return [(at, at + length) for at in (start + index * (length - TILE_OVERLAP_PX) for index in range(count))]
+
+
+def _union(a: list[float], b: list[float]) -> list[float]:
+    return [min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])]
+
+
+def _area(edges: list[float]) -> float:
+    return (edges[2] - edges[0]) * (edges[3] - edges[1])

@@ -1,0 +1,83 @@
+"""Names an embedding, or declines to."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from edge_app.core.arrays import Floats, Indices, unit
+from edge_app.core.calibration import Calibration
+from edge_app.core.looks import Look
+from edge_app.core.strictness import STRANGER_RATES
+
+Verdict = Literal["known", "unrecognised", "unclear"]
+
+NOBODY = -1  # the owner of a class vector that stands for a known stranger
+MARGIN_SPREADS = 0.6  # a name must lead the runner-up by this many spreads of strangers' similarities
+SCORE_DECADES = 6  # a score of 1 is a risk of one in a million
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    vectors: Floats  # (m, n), unit length
+    owners: Indices  # (m,) each vector's person, or NOBODY
+    handicaps: Floats  # (m,) taken off a similarity before it is judged
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    person: Person | None = None  # only when known
+    score: float = 0.0
+
+
+class Household:
+    def __init__(self, people: Sequence[Person], classes: Classes, calibration: Calibration, strictness: str) -> None:
+        self.people, self.classes, self.calibration = people, classes, calibration
+        self._rate = STRANGER_RATES[strictness]
+        self._named = np.flatnonzero(classes.owners != NOBODY)
+
+    def judge(self, looks: Sequence[Look], chances: float = 1) -> Judgement:
+        """The verdict on looks at one face. `chances` is how many tries the same face may have at a name."""
+        clear = [look for look in looks if not look.quality.flaw]
+        return self.match(pooled(clear), chances) if clear else Judgement("unclear")
+
+    def match(self, embedding: Floats, chances: float = 1) -> Judgement:
+        if not self._named.size:
+            return Judgement("unrecognised")
+        owner, evidence = self.nearest(embedding)
+        owners, tail = self.classes.owners, self.calibration.classes
+        # Every class vector is one more chance for a stranger, so a large household needs a closer match.
+        risk = min(1.0, tail.rate(evidence) * self._named.size * chances)
+        score = score_of(risk)
+        if risk > self._rate:
+            return Judgement("unrecognised", None, score)
+        similarities, own = self.classes.vectors @ embedding, owners == owner
+        rivals = owners[~own & (similarities > similarities[own].max() - MARGIN_SPREADS * tail.spread)]
+        if rivals.size:
+            return Judgement("unrecognised" if (rivals == NOBODY).all() else "unclear", None, score)
+        return Judgement("known", self.people[owner], score)
+
+    def nearest(self, embedding: Floats) -> tuple[int, float]:
+        """The best-matching person's index, and their class vector's similarity less its handicap."""
+        # Eq. 8: between unit vectors, the cosine orders as the distance does.
+        evidence = (self.classes.vectors @ embedding - self.classes.handicaps)[self._named]
+        return int(self.classes.owners[self._named[evidence.argmax()]]), float(evidence.max())
+
+
+def score_of(risk: float) -> float:
+    """From the share of strangers who match the household this well: 0 for all, 0.5 for 1 in 1,000, and at most 1."""
+    return abs(math.log10(max(risk, 10.0**-SCORE_DECADES))) / SCORE_DECADES
+
+
+def pooled(looks: Sequence[Look]) -> Floats:
+    """One embedding for several looks, in which the better ones count for more."""
+    return unit(np.array([look.quality.value for look in looks], np.float32) @ [look.embedding for look in looks])

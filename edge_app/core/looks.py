@@ -1,0 +1,113 @@
+"""From a found face to a look: align, describe, verify against face space, project."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge_app.core.align import LOOK_PX, TEMPLATE, similarity
+from edge_app.core.arrays import Floats, Picture, unit
+from edge_app.core.face import Face
+from edge_app.core.features import outside_features, own_features
+from edge_app.core.finder import Finder
+from edge_app.core.gradients import gradients
+from edge_app.core.graph import Graph
+from edge_app.core.pyramid import Pyramid
+from edge_app.core.quality import Quality, assess
+
+# A photo is searched from the first halving with no more pixels than this. Faces are then found from 17 px wide in a
+# photo of up to 3 megapixels, and from about a hundredth of the width in a larger one.
+SEARCHED_PIXELS = 3_300_000
+
+# Chosen by the share of held-out people named at a fixed share of strangers.
+TYPE_SHARPNESS, TYPE_SHARE = 25.0, 1.2
+
+
+@dataclass(frozen=True, eq=False)
+class FaceSpace:
+    mean_face: Floats  # (1280,) the paper's Psi
+    spreads: Floats  # (eigenfaces,) the graph gives each eigenface's weight divided by this, to suit int8
+    limit: float  # the paper's theta-epsilon: further from face space than this is not a face
+    gradient_weight: float  # of the gradients' half of an embedding, where the network's half has 1
+    types: Floats  # (k, n) the means of clusters of the prior's embeddings; may have no rows
+    outside_network: bool = False  # the network is the user's, and takes the usual five-point crop
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    face: Face
+    crop: Picture  # (64, 64)
+    embedding: Floats  # unit length; the paper's pattern vector Omega
+    quality: Quality
+
+
+class Observer:
+    """Not to be shared between threads."""
+
+    def __init__(self, finder: Graph, projection: Graph, network: Graph | None, space: FaceSpace) -> None:
+        self.finder = Finder(finder)
+        self._projection, self._network, self._space = projection, network, space
+
+    def looks(self, photo: Picture) -> list[Look]:
+        """Every face in a photo, the largest first."""
+        pyramid = Pyramid(photo)
+        looks = (self.look(pyramid, face) for face in photo_faces(self.finder, pyramid))
+        return sorted(filter(None, looks), key=lambda look: -look.face.size)
+
+    def look(self, pyramid: Pyramid, face: Face) -> Look | None:
+        """None if this turns out not to be a face."""
+        aligned = align(self.finder, pyramid, face)
+        return aligned and self.describe(*aligned, pyramid)
+
+    def describe(self, face: Face, crop: Picture, pyramid: Pyramid) -> Look | None:
+        """None if the crop is outside face space. Only an outside network needs the picture that it came from."""
+        distance, identity = self.project(crop)
+        if distance > self._space.limit:
+            return None
+        if self._network is not None:
+            if self._space.outside_network:
+                features = outside_features(self._network, pyramid, face)
+            else:
+                features = own_features(self._network, crop)
+            identity = join(identity, features, self._space.gradient_weight)
+        return Look(face, crop, less_type(identity, self._space.types), assess(face, crop))
+
+    def project(self, crop: Picture) -> tuple[float, Floats]:
+        """A look's distance from face space, and its place there as a unit vector."""
+        difference = gradients(crop) - self._space.mean_face  # Phi
+        output = self._projection.run(self._projection.encode(difference))  # eq. 7
+        count = len(self._space.spreads)
+        weights = output[:count] * self._space.spreads
+        # Eq. 9. The eigenfaces are orthonormal, so the projection need not be rebuilt (eq. 11).
+        return max(float(difference @ difference - weights @ weights), 0.0) ** 0.5, unit(output[count:])
+
+
+def join(identity: Floats, features: Floats, gradient_weight: float) -> Floats:
+    """(..., n) unit vectors from the gradients' unit vectors and the network's features."""
+    return unit(np.concatenate([identity * gradient_weight, unit(features)], axis=-1))
+
+
+def less_type(embeddings: Floats, types: Floats) -> Floats:
+    """Take from (..., n) embeddings what they share with faces of their own type.
+
+    The paper subtracts one mean face. But people of a group that is rare in the prior's data all differ from that
+    mean in the same way, and so do faces in one kind of light; they would be taken for one another.
+    """
+    if not len(types):
+        return embeddings
+    nearness = np.exp(TYPE_SHARPNESS * (embeddings @ types.T))
+    return unit(embeddings - nearness @ types * (TYPE_SHARE / nearness.sum(axis=-1, keepdims=True)))
+
+
+def photo_faces(finder: Finder, pyramid: Pyramid) -> list[Face]:
+    level = 0
+    while pyramid.width * pyramid.height > SEARCHED_PIXELS * 4**level:
+        level += 1
+    return finder.find(pyramid, level)
+
+
+def align(finder: Finder, pyramid: Pyramid, face: Face) -> tuple[Face, Picture] | None:
+    """The face with its landmarks refined once more, and its (64, 64) crop."""
+    refined = finder.refine(pyramid, face)
+    if refined is None:
+        return None
+    return refined, pyramid.crop(similarity(refined.landmarks, TEMPLATE), LOOK_PX, LOOK_PX)

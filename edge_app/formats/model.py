@@ -1,0 +1,170 @@
+"""The .eigen file: a zip of a JSON manifest, .tflite graphs and int8 class vectors. docs/model-file.md describes it."""
+
+import dataclasses
+import hashlib
+import io
+import json
+import re
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import IO, Any
+
+import numpy as np
+
+from edge_app.core import gradients
+from edge_app.core.arrays import Floats, unit
+from edge_app.core.calibration import Calibration, Tail
+from edge_app.core.household import NOBODY, Classes, Person
+from edge_app.core.looks import FaceSpace
+from edge_app.errors import BadInput
+
+FORMAT = 1
+MOST_UNPACKED_BYTES = 256 << 20
+MOST_MANIFEST_BYTES = 4 << 20
+MOST_PEOPLE = 1000
+
+MANIFEST = "manifest.json"
+FINDER, PROJECTION, NETWORK, VECTORS = "finder.tflite", "face_space.tflite", "network.tflite", "class_vectors.int8"
+TYPES = "types.float16"
+
+NO_CLASSES = Classes(np.zeros((0, 0), np.float32), np.zeros(0, int), np.zeros(0, np.float32))
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    finder: bytes
+    projection: bytes
+    network: bytes | None
+    space: FaceSpace
+    calibration: Calibration
+    people: tuple[Person, ...] = ()
+    classes: Classes = NO_CLASSES
+
+    @cached_property
+    def id(self) -> str:
+        """Eight hex digits that change when anything in the model does."""
+        return hashlib.sha256(_members(self)[MANIFEST]).hexdigest()[:8]
+
+
+def encode(model: Model) -> bytes:
+    """The same model always gives the same bytes."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in _members(model).items():
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = 0o600 << 16
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def decode(file: IO[bytes]) -> Model:
+    """Raises BadInput unless every part is present, whole and plausible."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MOST_UNPACKED_BYTES:
+                raise ValueError(f"it unpacks to more than {MOST_UNPACKED_BYTES >> 20} MB")
+            _require(archive.getinfo(MANIFEST).file_size <= MOST_MANIFEST_BYTES, "manifest size")
+            manifest = json.loads(archive.read(MANIFEST))
+            version = manifest["format"]
+            _require(type(version) is int and version >= 1, "format")
+            if version > FORMAT:
+                raise BadInput(f"model format {version} is newer than this release's {FORMAT}; upgrade eigendoor")
+            parts = {name: archive.read(name) for name in manifest["sha256"]}
+        _require(_digests(parts) == manifest["sha256"], "checksums")
+        return _model(manifest, parts)
+    except _DAMAGE as error:
+        cause = error.args[0] if error.args else type(error).__name__
+        raise BadInput(f"damaged, or not an eigendoor model ({cause}); copy it again or train a new one") from error
+
+
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),  # from the zip
+    *(LookupError, TypeError, ValueError, OverflowError),  # from the manifest
+)
+
+
+def _members(model: Model) -> dict[str, bytes]:
+    vectors = model.classes.vectors
+    steps = np.rint(vectors * 127 / np.abs(vectors).max(axis=1, keepdims=True, initial=1e-9)).astype(np.int8)
+    parts = {FINDER: model.finder, PROJECTION: model.projection, VECTORS: steps.tobytes()}
+    parts[TYPES] = model.space.types.astype("<f2").tobytes()
+    if model.network is not None:
+        parts[NETWORK] = model.network
+    manifest = {
+        "format": FORMAT,
+        "people": [dataclasses.asdict(person) for person in model.people],
+        "classes": {"owners": model.classes.owners, "handicaps": model.classes.handicaps.astype(np.float32)},
+        "calibration": dataclasses.asdict(model.calibration),
+        "face_space": dataclasses.asdict(model.space) | {"types": model.space.types.shape},
+        "sha256": _digests(parts),
+    }
+    return {MANIFEST: json.dumps(manifest, default=np.ndarray.tolist, allow_nan=False).encode(), **parts}
+
+
+def _digests(parts: dict[str, bytes]) -> dict[str, str]:
+    return {name: hashlib.sha256(content).hexdigest() for name, content in parts.items()}
+
+
+def _model(manifest: dict[str, Any], parts: dict[str, bytes]) -> Model:
+    people = _people(manifest["people"])
+    return Model(
+        parts[FINDER],
+        parts[PROJECTION],
+        parts.get(NETWORK),
+        _space(manifest["face_space"], parts[TYPES]),
+        _calibration(manifest["calibration"]),
+        people,
+        _classes(manifest["classes"], parts[VECTORS], len(people)),
+    )
+
+
+def _people(entries: list[dict[str, str]]) -> tuple[Person, ...]:
+    _require(len(entries) <= MOST_PEOPLE, "number of people")
+    people = tuple(Person(entry["id"], entry["name"]) for entry in entries)
+    _require(all(re.fullmatch(r"[a-z0-9-]{1,64}", person.id) for person in people), "person ids")
+    _require(all(re.fullmatch(r"[^\ud800-\udfff]{1,255}", person.name) for person in people), "names")
+    _require(len({person.id for person in people}) == len(people), "person ids")
+    return people
+
+
+def _classes(entry: dict[str, Any], steps: bytes, people: int) -> Classes:
+    owners, handicaps = entry["owners"], _numbers(entry["handicaps"], "handicaps")
+    _require(set(owners) - {NOBODY} == set(range(people)) and len(owners) == len(handicaps), "class vectors")
+    if not owners:
+        return NO_CLASSES
+    vectors = np.frombuffer(steps, np.int8).reshape(len(owners), -1).astype(np.float32)
+    return Classes(unit(vectors), np.array(owners, int), handicaps)
+
+
+def _space(entry: dict[str, Any], stored_types: bytes) -> FaceSpace:
+    mean_face, spreads = _numbers(entry["mean_face"], "mean face"), _numbers(entry["spreads"], "spreads")
+    _require(len(mean_face) == gradients.LENGTH and type(entry["outside_network"]) is bool, "face space")
+    limit, weight = _number(entry, "limit", 0), _number(entry, "gradient_weight", 0)
+    types = np.frombuffer(stored_types, "<f2").reshape(entry["types"]).astype(np.float32)
+    _require(types.ndim == 2 and bool((np.linalg.norm(types, axis=1) <= 1.01).all()), "types")
+    return FaceSpace(mean_face, spreads, limit, weight, types, entry["outside_network"])
+
+
+def _calibration(entry: dict[str, Any]) -> Calibration:
+    pairs, classes = (Tail(_number(entry[key], "mean"), _number(entry[key], "spread", 1e-4)) for key in _TAILS)
+    return Calibration(pairs, classes, _number(entry, "slope", 0), _number(entry, "lone_likeness"))
+
+
+_TAILS = ("pairs", "classes")
+
+
+def _number(entry: dict[str, Any], key: str, least: float = -10) -> float:
+    _require(least <= entry[key] <= 10, key)
+    return float(entry[key])
+
+
+def _numbers(values: list[float], what: str) -> Floats:
+    _require(all(-10 <= value <= 10 for value in values), what)
+    return np.array(list(values), np.float32)
+
+
+def _require(holds: bool, what: str) -> None:
+    if not holds:
+        raise ValueError(f"wrong {what}")

@@ -1,0 +1,5 @@
+"""The shipped prior: a model with no people in it. docs/model-card.md says what it was made from."""
+
+from pathlib import Path
+
+PRIOR_PATH = Path(__file__).with_name("prior.eigen")

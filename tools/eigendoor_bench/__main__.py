@@ -1,0 +1,38 @@
+"""`python -m eigendoor_bench`: prints the figures of docs/figures.md as Markdown."""
+
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+from edge_app.command import Parser, run
+from edge_app.errors import BadInput
+
+PARTS = ("one-look", "finding", "float", "variations", "videos", "comparison", "cpu", "commands")
+
+
+def main() -> None:
+    parser = Parser(prog="eigendoor_bench", description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds test/ and video/")
+    parser.add_argument("--peers", type=Path, default="peers", help="the folder of peers' weights (%(default)s)")
+    parser.add_argument("--households", type=int, default=20, help="for each set (%(default)s)")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    given = parser.parse_args()
+    if not (given.data / "test").is_dir():
+        raise BadInput(f"{given.data}: no test/ folder here; name the face data with DATA=")
+
+    import cv2  # only now that run() has put every library on one thread
+
+    from eigendoor_bench import comparison, photos, speed, variations, videos
+    from eigendoor_bench.setting import Setting
+
+    parts = [photos.one_look, photos.finding, photos.int8_against_float, variations.variations, videos.videos]
+    parts += [comparison.comparison, speed.cpu, speed.commands]
+    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, OpenCV {cv2.__version__}")
+    with tempfile.TemporaryDirectory() as work:
+        for name, part in zip(PARTS, parts, strict=True):
+            if name in given.only:
+                part(Setting(given.data, given.peers, Path(work), given.households))
+
+
+raise SystemExit(run("eigendoor_bench", main))

@@ -1,0 +1,91 @@
+"""Us beside the peers, on the same households, at the same rate of strangers named."""
+
+import functools
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge_app.adapters.models import make_household, open_model
+from edge_app.core.arrays import Floats
+from edge_app.prior import PRIOR_PATH
+from eigendoor_bench import peers
+from eigendoor_bench.commands import table
+from eigendoor_bench.households import SETS, Draw, draws, share
+from eigendoor_bench.photos import subject
+from eigendoor_bench.setting import MOBILEFACENET, YUNET, Setting
+from eigendoor_bench.variations import Trials
+
+RATE = 1e-3
+
+Answer = tuple[bool, bool, float]
+"""The probe is family; the nearest member is the right one; the score."""
+
+
+def comparison(setting: Setting) -> None:
+    trials = Trials(open_model(PRIOR_PATH)[0], setting)
+    answers = {"eigendoor": {name: list(_ours(trials, name)) for name in SETS}}
+    if setting.has("the peers' accuracy", YUNET):
+        rows = _yunet_rows(setting, [path for name in SETS for path in trials.photos[name]])
+        for peer, embed, enrol in _recognisers(setting):
+            seen = {path: embed(cv2.imread(str(path), cv2.IMREAD_COLOR), row) for path, row in rows.items()}
+            answers[peer] = {
+                name: [a for draw in draws(trials.photos[name], setting.households) for a in _theirs(draw, seen, enrol)]
+                for name in SETS
+            }
+    strangers = (f"{sum(not family for family, _, _ in own):,}" for own in answers["eigendoor"].values())
+    table(
+        f"Family named from one look, each recogniser's threshold set on each set so that {RATE:.1%} of strangers are",
+        ["", *SETS.values()],
+        [*([peer, *map(_at_rate, sets.values())] for peer, sets in answers.items()), ["stranger trials", *strangers]],
+    )
+
+
+def _recognisers(setting: Setting) -> Iterator[tuple[str, peers.Embed, Callable[..., peers.Match]]]:
+    if hasattr(cv2, "face"):
+        for kind in ("Eigen", "Fisher", "LBPH"):
+            yield f"OpenCV {kind}", peers.classic_crop, functools.partial(peers.classic, kind)
+    else:
+        print("\nSkipped OpenCV's recognisers: opencv-contrib-python-headless is not installed.")
+    try:
+        yield "dlib", peers.dlib_resnet(), functools.partial(peers.nearest_mean, normalise=False)
+    except ImportError as error:
+        print(f"\nSkipped dlib: {error}.")
+    if setting.has("MobileFaceNet", MOBILEFACENET):
+        embed = peers.mobilefacenet(setting.peers / MOBILEFACENET)
+        yield "MobileFaceNet int8", embed, functools.partial(peers.nearest_mean, normalise=True)
+
+
+def _yunet_rows(setting: Setting, paths: Sequence[Path]) -> dict[Path, Floats]:
+    yunet = peers.YuNet(setting.peers / YUNET)
+    rows = {p: subject([(row[:4], row) for row in yunet.find(cv2.imread(str(p), cv2.IMREAD_COLOR))], p) for p in paths}
+    return {path: row for path, row in rows.items() if row is not None}
+
+
+def _ours(trials: Trials, name: str) -> Iterator[Answer]:
+    for draw, model in itertools.islice(trials.households(name), trials.setting.households):
+        household = make_household(model)
+        for path in draw.probes:
+            look, family = trials.clean[path], path.parent.name in draw.enrolled
+            if look is None or look.quality.flaw:
+                yield family, False, -math.inf
+            else:
+                owner, evidence = household.nearest(look.embedding)
+                yield family, model.people[owner].name == path.parent.name, evidence
+
+
+def _theirs(draw: Draw, seen: Mapping[Path, Floats], enrol: Callable[..., peers.Match]) -> Iterator[Answer]:
+    members = {name: found for name, own in draw.enrolled.items() if (found := [seen[p] for p in own if p in seen])}
+    match, names = enrol(list(members.values())), list(members)
+    for path in draw.probes:
+        index, score = match(seen[path]) if path in seen else (0, -math.inf)
+        yield path.parent.name in draw.enrolled, names[index] == path.parent.name, score
+
+
+def _at_rate(answers: Sequence[Answer]) -> str:
+    family, right, scores = map(np.array, zip(*answers, strict=True))
+    threshold = np.quantile(scores[~family], 1 - RATE, method="higher")
+    return share(int((right & (scores > threshold)).sum()), int(family.sum()))

@@ -1,0 +1,125 @@
+"""Other households, poorer photos and several looks. The commands' own functions are used, each photo read once."""
+
+import functools
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge_app.adapters.models import make_household, open_model
+from edge_app.core.household import Person
+from edge_app.core.looks import Look
+from edge_app.core.strictness import DEFAULT_STRICTNESS, STRANGER_RATES
+from edge_app.formats.model import Model
+from edge_app.prior import PRIOR_PATH
+from eigendoor_bench.commands import table
+from eigendoor_bench.households import COLUMNS, SETS, Draw, Tally, draws, light_angle, photos_of
+from eigendoor_bench.photos import subject
+from eigendoor_bench.setting import MOBILEFACENET, Setting
+from eigendoor_trainer.enrolment import enrol
+from eigendoor_trainer.outside_network import with_network
+from eigendoor_trainer.photos import read_photo
+from eigendoor_trainer.survey import Surveyed, survey
+
+HOUSEHOLDS = 100
+
+
+class Trials:
+    """One prior, and every test photo as it sees it."""
+
+    def __init__(self, prior: Model, setting: Setting) -> None:
+        self.prior, self.setting = prior, setting
+        self.photos = {name: photos_of(setting.data, name) for name in (*SETS, "yaleb")}
+        self.surveyed = {p.path: p for p in survey(prior, [path for own in self.photos.values() for path in own])}
+        self.clean = {path: _subject(photo, path) for path, photo in self.surveyed.items()}
+
+    @functools.cached_property
+    def poor(self) -> dict[Path, Look | None]:
+        """A third of the light, blurred by 1.5 px, with noise of 5 grey levels."""
+        rng, folder = np.random.default_rng(0), self.setting.folder()
+        copies = {path: folder / f"{index}.png" for index, path in enumerate(self.surveyed)}
+        for path, copy in copies.items():
+            photo = read_photo(path).astype(np.float32)
+            photo = cv2.GaussianBlur(photo, (0, 0), 1.5) / 3 + rng.normal(0, 5, photo.shape)
+            cv2.imwrite(str(copy), photo.round().clip(0, 255).astype(np.uint8))
+        photos = survey(self.prior, list(copies.values()))
+        return {path: _subject(photo, path) for path, photo in zip(copies, photos, strict=True)}
+
+    def households(self, name: str, people: int = 5, each: int = 5) -> Iterator[tuple[Draw, Model]]:
+        for draw in draws(self.photos[name], HOUSEHOLDS, people, each):
+            photos = {Person(n, n): [self.surveyed[path] for path in own] for n, own in draw.enrolled.items()}
+            yield draw, enrol(self.prior, photos).model
+
+    def tally(
+        self,
+        name: str,
+        people: int = 5,
+        each: int = 5,
+        looks: int = 1,
+        poor: bool = False,
+        strictness: str = DEFAULT_STRICTNESS,
+        only: Callable[[Path], bool] = bool,
+    ) -> Tally:
+        tally, seen = Tally(), self.poor if poor else self.clean
+        for draw, model in self.households(name, people, each):
+            household = make_household(model, strictness)
+            for group in _groups(list(filter(only, draw.probes)), looks, tally.family):
+                person = household.judge([look for path in group if (look := seen[path])]).person
+                tally.add(draw, group[0], person and person.name)
+        return tally
+
+
+def variations(setting: Setting) -> None:
+    prior = open_model(PRIOR_PATH)[0]
+    trials = Trials(prior, setting)
+    cases: dict[str, Callable[[str], Tally]] = {
+        "5 people, 5 photos each": trials.tally,
+        "three looks": lambda name: trials.tally(name, looks=3),
+        "1 person": lambda name: trials.tally(name, people=1),
+        "20 people": lambda name: trials.tally(name, people=20),
+        "1 photo each": lambda name: trials.tally(name, each=1),
+        "dim, noisy, blurred": lambda name: trials.tally(name, poor=True),
+    }
+    for strictness in STRANGER_RATES.keys() - {DEFAULT_STRICTNESS}:
+        cases[f"strictness {strictness}"] = functools.partial(trials.tally, strictness=strictness)
+    if setting.has("--network", MOBILEFACENET):
+        cases["--network MobileFaceNet"] = Trials(with_network(prior, setting.peers / MOBILEFACENET), setting).tally
+    rows = []
+    for case, run in cases.items():
+        tallies = {label: tally for name, label in SETS.items() if (tally := run(name)).family}
+        tallies["all pooled"] = sum(tallies.values(), Tally())
+        rows += [[case, label, *tally.cells()] for label, tally in tallies.items()]
+    rows.append(["lit from 45° or more", "Yale B", *trials.tally("yaleb", only=lambda p: light_angle(p) >= 45).cells()])
+    table(f"Variations: {HOUSEHOLDS} households each", ["case", "set", *COLUMNS], rows)
+    _worst_served(trials)
+
+
+def _worst_served(trials: Trials) -> None:
+    rows = []
+    for name, label in SETS.items():
+        people: dict[str, Tally] = defaultdict(Tally)
+        for draw, model in trials.households(name):
+            household = make_household(model)
+            for path in draw.probes:
+                person = household.judge([look] if (look := trials.clean[path]) else []).person
+                people[path.parent.name].add(draw, path, person and person.name)
+        missed = min((p for p in people if people[p].family), key=lambda p: people[p].named / people[p].family)
+        taken = max(people, key=lambda p: people[p].strangers_named / max(people[p].strangers, 1))
+        rows.append([label, f"{missed}: {people[missed].cells()[0]}", f"{taken}: {people[taken].cells()[1]}"])
+    table("The worst-served person", ["set", "least often named", "most often named as a stranger"], rows)
+
+
+def _groups(probes: Sequence[Path], size: int, seed: int) -> Iterator[list[Path]]:
+    """Each person's photos, shuffled and dealt `size` at a time."""
+    by_person: dict[Path, list[Path]] = defaultdict(list)
+    for path in random.Random(seed).sample(probes, len(probes)):
+        by_person[path.parent].append(path)
+    for own in by_person.values():
+        yield from (own[start : start + size] for start in range(0, len(own) - size + 1, size))
+
+
+def _subject(photo: Surveyed, original: Path) -> Look | None:
+    return subject([(look.face.box, look) for look in photo.looks], original)

@@ -1,0 +1,1 @@
+"""Rebuilds the prior from face data. The only package that uses torch."""

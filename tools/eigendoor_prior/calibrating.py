@@ -1,0 +1,109 @@
+"""Fits the thresholds on people who were held out of everything else."""
+
+import logging
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge_app.core.arrays import Floats, Indices
+from edge_app.core.calibration import Calibration, Tail
+from edge_app.core.looks import Look
+from edge_app.core.strictness import DEFAULT_STRICTNESS, STRANGER_RATES
+from eigendoor_prior.specimens import Specimen
+from eigendoor_trainer.class_vectors import person_vectors
+from eigendoor_trainer.tails import fit_tail
+
+log = logging.getLogger(__name__)
+
+PHOTOS = (1, 2, 5, 20)  # a person is enrolled from each of these numbers, where they have that many
+DRAWS = 6
+CLASS_VECTORS = 8  # of a usual household; only to choose where the tails must be exact
+SLOPES = np.arange(0, 0.81, 0.05)
+LEAST_PEOPLE = 5  # a set with fewer has no tail to speak of
+
+
+@dataclass(frozen=True)
+class Case:
+    """One set's class vectors of one number of photos, against that set's clean or poor looks."""
+
+    name: str
+    similarities: Floats  # (class vectors, looks)
+    likeness: Floats  # (class vectors,)
+    strangers: Indices  # (class vectors, looks)
+    family: Indices
+
+
+def calibrate(specimens: Sequence[Specimen], looks: Sequence[Look], seed: int) -> Calibration:
+    sets: dict[str, list[tuple[Specimen, Look]]] = defaultdict(list)
+    for specimen, look in zip(specimens, looks, strict=True):
+        if not look.quality.flaw:
+            sets[specimen.photo.source].append((specimen, look))
+    sets = {name: own for name, own in sets.items() if len({s.photo.person for s, _ in own}) >= LEAST_PEOPLE}
+    strangers, same = zip(*map(_pairs, sets.values()), strict=True)
+    # A lone photo is treated as if it came from the set whose photos of one person are the most alike.
+    lone_likeness = max(float(np.median(own)) for own in same if own.size)
+    rng = np.random.default_rng(seed)
+    cases = [case for name, own in sets.items() for case in _cases(name, own, lone_likeness, rng)]
+    slope = max(SLOPES, key=lambda slope: _named(cases, slope))
+    classes = _envelope(cases, slope)
+    for case in cases:
+        shares = (f"{_share(case, which, slope, classes):.5f}" for which in (case.family, case.strangers))
+        log.info("%s: family named %s, strangers %s for each class vector", case.name, *shares)
+    return Calibration(fit_tail(np.concatenate(strangers)), classes, float(slope), lone_likeness)
+
+
+def _pairs(members: Sequence[tuple[Specimen, Look]]) -> tuple[Floats, Floats]:
+    """Similarities of clean looks of different people, and of the same person."""
+    people, vectors = map(np.array, zip(*((s.photo.person, look.embedding) for s, look in members if not s.poor), strict=True))
+    first, second = np.triu_indices(len(people), 1)
+    similarities, same = (vectors @ vectors.T)[first, second], people[first] == people[second]
+    return similarities[~same], similarities[same]
+
+
+def _cases(
+    name: str, members: Sequence[tuple[Specimen, Look]], lone_likeness: float, rng: np.random.Generator
+) -> list[Case]:
+    people, photos, poor = map(np.array, zip(*((s.photo.person, str(s.photo.path), s.poor) for s, _ in members), strict=True))
+    vectors, cases = np.array([look.embedding for _, look in members]), []
+    for count in PHOTOS:
+        rows = []
+        for person in np.unique(people):
+            own = np.flatnonzero((people == person) & ~poor)
+            for _ in range(min(DRAWS, math.comb(len(own), count))):
+                chosen = rng.choice(own, count, replace=False)
+                fitted, likeness = person_vectors([members[row][1] for row in chosen], lone_likeness)
+                untried = (people == person) & ~np.isin(photos, photos[chosen])
+                rows += [(v, likeness, people != person, untried & (k == 0)) for k, v in enumerate(fitted)]
+        if len(rows) >= LEAST_PEOPLE * DRAWS:
+            classes, likenesses, strangers, family = map(np.array, zip(*rows, strict=True))
+            for kind, tried in (("clean", ~poor), ("poor", poor)):
+                similarities = classes @ vectors[tried].T
+                cases.append(Case(f"{name}, {count}, {kind}", similarities, likenesses, strangers[:, tried], family[:, tried]))
+    return cases
+
+
+def _evidence(case: Case, slope: float) -> Floats:
+    return case.similarities - slope * case.likeness[:, None]
+
+
+def _envelope(cases: Sequence[Case], slope: float) -> Tail:
+    """A tail that lies on or above every case's at each strictness."""
+    tails = [fit_tail(_evidence(case, slope)[case.strangers]) for case in cases]
+    rates = [rate / CLASS_VECTORS for rate in STRANGER_RATES.values()]
+    worst = np.array([max(tail.similarity(rate) for tail in tails) for rate in rates])
+    deviations = np.array([Tail(0, 1).similarity(rate) for rate in rates])
+    spread = float(np.polyfit(deviations, worst, 1)[0])
+    return Tail(float((worst - spread * deviations).max()), spread)
+
+
+def _share(case: Case, which: Indices, slope: float, tail: Tail) -> float:
+    passed = _evidence(case, slope)[which] > tail.similarity(STRANGER_RATES[DEFAULT_STRICTNESS] / CLASS_VECTORS)
+    return float(passed.mean()) if passed.size else 0.0
+
+
+def _named(cases: Sequence[Case], slope: float) -> float:
+    tail = _envelope(cases, slope)
+    return sum(_share(case, case.family, slope, tail) for case in cases)

@@ -1,0 +1,71 @@
+"""The training data: labelled photos, and which people are held out for calibration."""
+
+import csv
+import zlib
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge_app.core.arrays import Floats, Picture
+
+NO_FACES = "no_faces"
+
+# Of each set, HELD_OUT_SHARE of the people are held out; of a small set HELD_OUT_PEOPLE, up to half of it.
+# Small sets are the ones shot with one camera, whose strangers are the hardest to tell apart.
+HELD_OUT_SHARE = 0.12
+HELD_OUT_PEOPLE = 40
+
+
+@dataclass(frozen=True)
+class Photo:
+    path: Path
+    source: str  # the set's folder
+    person: str  # "set/folder"; empty when the photo has no face
+    held_out: bool
+    scores: Floats  # (faces,) the labeller's confidence
+    points: Floats  # (faces, 7, 2) five landmarks and the box's two corners
+
+    def subject(self, picture: Picture) -> int:
+        """Which face is the named person's: the one nearest the middle."""
+        return int(np.linalg.norm(self.points[:, 5] + self.points[:, 6] - picture.shape[1::-1], axis=1).argmin())
+
+    def grey(self) -> Picture:
+        return cv2.cvtColor(self.colour(), cv2.COLOR_BGR2GRAY)
+
+    def colour(self) -> Picture:
+        """(height, width, 3), blue first."""
+        picture = cv2.imread(str(self.path))
+        if picture is None:
+            raise OSError(f"{self.path}: not a readable picture")
+        return picture
+
+
+def read_photos(data: Path) -> list[Photo]:
+    """Every photo in faces.csv, then the photos without a face."""
+    rows: dict[str, list[list[float]]] = defaultdict(list)
+    with (data / "faces.csv").open(encoding="utf-8-sig", newline="") as file:
+        for name, *values in list(csv.reader(file))[1:]:
+            rows[name].append([float(value) for value in values])
+    held_out = _held_out({name.rsplit("/", 1)[0] for name in rows})
+    photos = []
+    for name, faces in sorted(rows.items()):
+        table = np.array(faces, np.float32)
+        corner, size = table[:, 1:3], table[:, 3:5]
+        points = np.hstack([table[:, 5:], corner, corner + size]).reshape(-1, 7, 2)
+        person = name.rsplit("/", 1)[0]
+        photos.append(Photo(data / name, name.split("/")[0], person, person in held_out, table[:, 0], points))
+    for index, path in enumerate(sorted((data / NO_FACES).iterdir())):
+        photos.append(Photo(path, NO_FACES, "", index % 5 == 0, np.zeros(0), np.zeros((0, 7, 2))))
+    return photos
+
+
+def _held_out(people: set[str]) -> set[str]:
+    chosen: set[str] = set()
+    for source in {person.split("/")[0] for person in people}:
+        members = sorted((p for p in people if p.startswith(source + "/")), key=lambda p: zlib.crc32(p.encode()))
+        count = min(len(members) // 2, max(HELD_OUT_PEOPLE, round(HELD_OUT_SHARE * len(members))))
+        chosen.update(members[:count])
+    return chosen

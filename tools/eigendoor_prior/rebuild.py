@@ -1,0 +1,48 @@
+"""The stages of rebuilding the prior, in order."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from edge_app.adapters.tflite import TfliteGraph
+from edge_app.core import cells
+from edge_app.core.finder import Finder
+from edge_app.formats.model import encode
+from eigendoor_prior.assembly import Trained, assemble
+from eigendoor_prior.dataset import read_photos
+from eigendoor_prior.finder_training import train_finder
+from eigendoor_prior.mixtures import teach
+from eigendoor_prior.network_training import train_network
+from eigendoor_prior.pixel_space import fit_pixel_space
+from eigendoor_prior.specimens import collect
+
+FINDER_STEPS, NETWORK_STEPS = 30_000, 36_000
+MIXTURES, LOOKALIKES = 480_000, 200_000
+
+
+def rebuild(data: Path, teacher: Path | None, work: Path, outputs: Sequence[Path], effort: float, seed: int) -> None:
+    """`outputs` are the files for the int8 prior, its float twin and the made-up people's pixel face space."""
+    torch.set_num_threads(1)  # so that sums, and with them the weights, do not depend on the number of cores
+    photos = read_photos(data)
+    people = [photo for photo in photos if photo.person]
+    # Checkpoints go in folders named after their inputs, so that those of another run are never picked up.
+    finder_work = _folder(work, (data / "faces.csv").read_bytes() + f"{effort} {seed}".encode())
+    finder = Trained(*train_finder(photos, round(FINDER_STEPS * effort), seed, finder_work), cells.OUTPUT_LIMIT)
+    network = None
+    if teacher:
+        network_work = _folder(finder_work, teacher.read_bytes())
+        counts = (round(MIXTURES * effort), round(LOOKALIKES * effort))
+        lessons = teach([photo for photo in people if not photo.held_out], teacher, counts, seed, network_work)
+        network = Trained(*train_network(*lessons, round(NETWORK_STEPS * effort), seed, network_work))
+    specimens = collect(people, Finder(TfliteGraph(finder.int8())), seed)
+    for path, model in zip(outputs, assemble(finder, network, specimens, seed), strict=False):
+        path.write_bytes(encode(model))
+    fit_pixel_space(people, outputs[2])
+
+
+def _folder(parent: Path, inputs: bytes) -> Path:
+    folder = parent / hashlib.sha256(inputs).hexdigest()[:8]
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder

@@ -1,0 +1,145 @@
+"""Writes a chain of layers as a .tflite graph, in float or in int8, without TensorFlow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+from edge_app.core.arrays import Floats
+
+Span = tuple[float, float]
+
+# Clipping this share of a hidden layer's values buys finer steps for the rest.
+CLIPPED_SHARE = 2e-5
+
+
+@dataclass(frozen=True)
+class Layer:
+    weights: Floats  # (out, height, width, in) for a convolution; (out, in) for a dense layer
+    bias: Floats  # (out,)
+    stride: int = 1
+    relu: bool = False
+    residual: bool = False  # the input is added before the ReLU
+
+
+def float_graph(layers: Sequence[Layer], input_shape: Sequence[int]) -> bytes:
+    return _Writer(None).write(layers, input_shape)
+
+
+def int8_graph(layers: Sequence[Layer], samples: Floats, output_limit: float | None = None) -> bytes:
+    """Quantise with per-channel weights; (n, ...) sample inputs set each activation's range."""
+    shape = (1, *samples.shape[1:])
+    writer = _Writer(None)
+    interpreter = Interpreter(
+        model_content=writer.write(layers, shape),
+        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+        experimental_preserve_all_tensors=True,
+    )
+    interpreter.allocate_tensors()
+    seen: list[list[Floats]] = [[] for _ in writer.activations]
+    for sample in samples:
+        interpreter.set_tensor(writer.activations[0], sample[None].astype(np.float32))
+        interpreter.invoke()
+        for values, index in zip(seen, writer.activations, strict=True):
+            values.append(interpreter.get_tensor(index))
+    spans = [tuple(np.quantile(values, [CLIPPED_SHARE, 1 - CLIPPED_SHARE])) for values in seen]
+    if output_limit is not None:
+        spans[-1] = (-output_limit, output_limit)
+    return _Writer(spans).write(layers, shape)
+
+
+class _Writer:
+    def __init__(self, spans: Sequence[Span] | None) -> None:
+        """spans holds the range of each activation in order of creation; None writes float."""
+        self.spans = spans
+        self.activations: list[int] = []
+        self.graph = schema.SubGraphT(tensors=[], operators=[])
+        self.model = schema.ModelT(version=3, operatorCodes=[], subgraphs=[self.graph], buffers=[schema.BufferT()])
+
+    def write(self, layers: Sequence[Layer], input_shape: Sequence[int]) -> bytes:
+        x = self._activation(input_shape)
+        self.graph.inputs = [x]
+        for layer in layers:
+            x = self._layer(layer, x)
+        self.graph.outputs = [x]
+        builder = flatbuffers.Builder()
+        builder.Finish(self.model.Pack(builder), file_identifier=b"TFL3")
+        return bytes(builder.Output())
+
+    def _layer(self, layer: Layer, x: int) -> int:
+        relu, none = schema.ActivationFunctionType.RELU, schema.ActivationFunctionType.NONE
+        activation = relu if layer.relu and not layer.residual else none
+        inputs = [x, *self._parameters(layer, x)]
+        if layer.weights.ndim == 2:
+            dense = schema.FullyConnectedOptionsT(fusedActivationFunction=activation)
+            return self._operator("FULLY_CONNECTED", 4, dense, inputs, (1, len(layer.bias)))
+        _, height, width, _ = self.graph.tensors[x].shape
+        shape = (1, -(-height // layer.stride), -(-width // layer.stride), len(layer.bias))
+        options = schema.Conv2DOptionsT(strideW=layer.stride, strideH=layer.stride, fusedActivationFunction=activation)
+        y = self._operator("CONV_2D", 3, options, inputs, shape)
+        if layer.residual:
+            y = self._operator("ADD", 2, schema.AddOptionsT(fusedActivationFunction=relu), [x, y], shape)
+        return y
+
+    def _parameters(self, layer: Layer, x: int) -> list[int]:
+        if self.spans is None:
+            return [self._constant(array.astype(np.float32)) for array in (layer.weights, layer.bias)]
+        rows = layer.weights.reshape(len(layer.bias), -1)
+        scales = np.maximum(np.abs(rows).max(axis=1), 1e-4) / 127
+        weights = np.round(rows / scales[:, None]).astype(np.int8).reshape(layer.weights.shape)
+        bias_scales = scales * self.graph.tensors[x].quantization.scale[0]
+        bias = np.round(layer.bias / bias_scales).astype(np.int32)
+        return [self._constant(weights, scales), self._constant(bias, bias_scales)]
+
+    def _operator(self, name: str, version: int, options: Any, inputs: list[int], shape: Sequence[int]) -> int:
+        code = getattr(schema.BuiltinOperator, name)
+        codes = self.model.operatorCodes
+        if all(known.builtinCode != code for known in codes):
+            codes.append(schema.OperatorCodeT(deprecatedBuiltinCode=code, builtinCode=code, version=version))
+        output = self._activation(shape)
+        self.graph.operators.append(
+            schema.OperatorT(
+                opcodeIndex=[known.builtinCode for known in codes].index(code),
+                inputs=inputs,
+                outputs=[output],
+                builtinOptionsType=getattr(schema.BuiltinOptions, type(options).__name__.removesuffix("T")),
+                builtinOptions=options,
+            )
+        )
+        return output
+
+    def _activation(self, shape: Sequence[int]) -> int:
+        if self.spans is None:
+            index = self._tensor(shape, "FLOAT32", 0, None)
+        else:
+            low, high = self.spans[len(self.activations)]
+            low, high = min(low, 0.0), max(high, 0.0)
+            scale = (high - low) / 255
+            steps = schema.QuantizationParametersT(scale=[scale], zeroPoint=[round(-128 - low / scale)])
+            index = self._tensor(shape, "INT8", 0, steps)
+        self.activations.append(index)
+        return index
+
+    def _constant(self, array: Floats, scales: Floats | None = None) -> int:
+        self.model.buffers.append(schema.BufferT(data=np.frombuffer(array.tobytes(), np.uint8)))
+        steps = None
+        if scales is not None:
+            steps = schema.QuantizationParametersT(scale=scales.tolist(), zeroPoint=[0] * len(scales))
+        return self._tensor(array.shape, array.dtype.name.upper(), len(self.model.buffers) - 1, steps)
+
+    def _tensor(self, shape: Sequence[int], kind: str, buffer: int, steps: Any) -> int:
+        index = len(self.graph.tensors)
+        self.graph.tensors.append(
+            schema.TensorT(
+                shape=list(shape),
+                type=getattr(schema.TensorType, kind),
+                buffer=buffer,
+                name=f"t{index}",
+                quantization=steps,
+            )
+        )
+        return index

@@ -1,0 +1,3 @@
+from eigendoor_trainer.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,28 @@
+"""`eigendoor evaluate`: how well this household's photos will work."""
+
+from pathlib import Path
+
+from edge_app.adapters.disk import check_writable, write_atomically
+from edge_app.command import printable
+from edge_app.errors import BadInput
+from eigendoor_trainer.gallery import read_gallery
+from eigendoor_trainer.leave_one_out import outlooks
+from eigendoor_trainer.report import page, sentences
+from eigendoor_trainer.train import enrol_gallery, print_summary
+
+
+def evaluate(
+    photos: Path, output: Path, prior: Path, network: Path | None, strangers: Path | None, strictness: str
+) -> None:
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise BadInput(f"{output}: the report is a web page; end its name in .html")
+    check_writable(output)
+    gallery = read_gallery(photos, strangers)
+    enrolment = enrol_gallery(gallery, prior, network)
+    results = outlooks(enrolment, strictness)
+    write_atomically(output, page(enrolment, results, strictness).encode(errors="backslashreplace"))
+    print_summary(enrolment, gallery)
+    for outlook in results:
+        first, *rest = map(printable, sentences(outlook))
+        print(f"\n{printable(outlook.person.name)}: {first}", *(f"  {line}" for line in rest), sep="\n")
+    print(printable(f"\nWrote {output}, which shows faces: keep it private."))

@@ -1,0 +1,95 @@
+"""The photo folder: one sub-folder a person."""
+
+import hashlib
+import itertools
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from edge_app.core.household import Person
+from edge_app.errors import BadInput
+from edge_app.formats.model import MOST_PEOPLE
+
+STRANGERS = "_strangers"
+RESERVED = {STRANGERS, "_inbox", "_not_faces"}
+MOST_PHOTOS = 10_000  # in one folder
+MOST_DEPTH = 32
+
+# What systems and photo programs leave beside photos. Hidden files are passed over too.
+CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@eadir", "__macosx", "$recycle.bin", "#recycle"}
+CLUTTER |= {"system volume information", "lost+found"}
+SIDECARS = (".aae", ".xmp", ".json", ".ini", ".pp3", ".dop", ":zone.identifier")
+
+
+@dataclass(frozen=True)
+class Gallery:
+    root: Path
+    people: dict[Person, list[Path]]
+    strangers: list[Path]
+    loose: list[Path]  # files in no person's folder
+
+
+def read_gallery(root: Path, more_strangers: Path | None = None) -> Gallery:
+    people: dict[Person, list[Path]] = {}
+    strangers = _files(more_strangers) if more_strangers else []
+    loose = []
+    for entry in _entries(root):
+        if not entry.is_dir():
+            loose.append(entry)
+        elif entry.name.lower().strip() == STRANGERS:
+            strangers += _files(entry)
+        elif entry.name.lower().strip() not in RESERVED and not (more_strangers and entry.samefile(more_strangers)):
+            people.setdefault(person_of(entry), []).extend(_files(entry))
+    if not any(people.values()):
+        found = "its photos are not in sub-folders" if loose and not people else "no photos"
+        raise BadInput(f"{root}: {found}; make one sub-folder a person, such as {root / 'Anna'}, with their photos in it")
+    if len(people) > MOST_PEOPLE:
+        raise BadInput(f"{root}: {len(people)} people, and a model holds {MOST_PEOPLE}; is this the right folder?")
+    if len({person.id for person in people}) < len(people):
+        raise BadInput(f"{root}: two names give the same person id; change the spelling of the newest folder")
+    return Gallery(root, people, strangers, loose)
+
+
+def person_of(folder: Path) -> Person:
+    """The id depends on the name alone, so it survives retraining, and on no system's way of storing accents."""
+    name = " ".join(unicodedata.normalize("NFC", folder.name).split())
+    if not name or any(unicodedata.category(letter) in ("Cs", "Cc") for letter in name):
+        raise BadInput(f"{folder}: this folder's name is not readable text; rename it")
+    letters = unicodedata.normalize("NFKD", name.casefold()).encode("ascii", "ignore").decode()
+    slug = "-".join(re.findall("[a-z0-9]+", letters))[:40].rstrip("-")
+    digest = hashlib.sha256(name.encode()).hexdigest()
+    return Person(f"{slug}-{digest[:4]}" if slug else f"person-{digest[:8]}", name)
+
+
+def _files(folder: Path) -> list[Path]:
+    files = list(itertools.islice(_walk(folder, {folder.resolve()}, 0), MOST_PHOTOS + 1))
+    if len(files) > MOST_PHOTOS:
+        raise BadInput(f"{folder}: more than {MOST_PHOTOS} files; keep a choice of photos")
+    return files
+
+
+def _walk(folder: Path, seen: set[Path], depth: int) -> Iterator[Path]:
+    """Links are followed, except back to a folder that is seen already or that holds this one."""
+    if depth > MOST_DEPTH:
+        raise BadInput(f"{folder}: folders nest more than {MOST_DEPTH} deep; move the photos up")
+    for entry in _entries(folder):
+        if not entry.is_dir():
+            yield entry
+        elif (real := entry.resolve()) not in seen and real not in folder.resolve().parents:
+            seen.add(real)
+            yield from _walk(entry, seen, depth + 1)
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError as error:
+        raise BadInput(f"{folder}: {error.strerror}; give a folder of photos that you can read") from error
+    return [folder / name for name in names if not _is_clutter(name.lower())]
+
+
+def _is_clutter(name: str) -> bool:
+    return name.startswith(".") or name in CLUTTER or name.endswith(SIDECARS)

@@ -1,0 +1,76 @@
+"""`--network`: puts the user's face embedding network in place of ours, and calibrates it."""
+
+import dataclasses
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge_app.adapters.models import make_observer
+from edge_app.adapters.tflite import TfliteGraph
+from edge_app.core.arrays import Floats
+from edge_app.core.calibration import Tail
+from edge_app.core.face import Face
+from edge_app.core.pyramid import Pyramid
+from edge_app.errors import BadInput
+from edge_app.formats.model import Model
+from eigendoor_trainer import made_up
+from eigendoor_trainer.tails import fit_tail
+
+MOST_BYTES = 200 << 20
+GRADIENT_WEIGHT = 0.3  # a large network needs little help
+STRANGERS = 500  # made-up ones, which give 124,750 pairs
+HOPELESS_SIMILARITY = 0.97
+
+
+def with_network(prior: Model, path: Path) -> Model:
+    """No real face ships, so the prior's calibration is carried over by way of made-up strangers.
+
+    Both networks see the same ones. The prior's tails, which were fitted on real people, are then shifted and
+    stretched by whatever takes our network's tail on those strangers to the new network's.
+    """
+    no_types = np.zeros((0, 0))  # they are means of our network's features
+    space = dataclasses.replace(prior.space, gradient_weight=GRADIENT_WEIGHT, types=no_types, outside_network=True)
+    model = dataclasses.replace(prior, network=_read(path), space=space)
+    ours, theirs = _made_up_tail(prior), _made_up_tail(model)
+    if not (theirs.spread > 1e-3 and theirs.similarity(1e-4) < HOPELESS_SIMILARITY):
+        raise BadInput(f"{path}: this network finds different faces alike; it must give a face embedding")
+    stretch = theirs.spread / ours.spread
+
+    def carried(similarity: float) -> float:
+        return theirs.mean + stretch * (similarity - ours.mean)
+
+    old = prior.calibration
+    pairs = Tail(carried(old.pairs.mean), old.pairs.spread * stretch)
+    # A handicap is the slope times a likeness, so it carries its own share of the shift.
+    classes = Tail(carried(old.classes.mean) - old.slope * carried(0), old.classes.spread * stretch)
+    lone_likeness = min(carried(old.lone_likeness), 1.0)
+    calibration = dataclasses.replace(old, pairs=pairs, classes=classes, lone_likeness=lone_likeness)
+    return dataclasses.replace(model, calibration=calibration)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise ValueError(f"it is larger than {MOST_BYTES >> 20} MB")
+        content = path.read_bytes()
+        graph = TfliteGraph(content)
+        *sides, channels = graph.input_shape or (0,)
+        if len(sides) != 2 or channels not in (1, 3) or not all(32 <= side <= 512 for side in sides):
+            raise ValueError(f"its input is {graph.input_shape}, not height x width x 1 or 3 channels")
+        if not 32 <= np.prod(graph.output_shape) == graph.output_shape[-1] <= 4096:
+            raise ValueError(f"its output is {graph.output_shape}, not 32 to 4096 values")
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}; check the path given to --network") from error
+    except (ValueError, RuntimeError) as error:
+        raise BadInput(f"{path}: cannot be used ({error}); give a face embedding network as .tflite") from error
+    return content
+
+
+def _made_up_tail(model: Model) -> Tail:
+    observer, rng = make_observer(model), np.random.default_rng(0)
+    face = Face(np.vstack([made_up.LANDMARKS, [[18, 36], [86, 124]]]), 0)
+    greys = (cv2.cvtColor(made_up.made_up_face(rng), cv2.COLOR_BGR2GRAY) for _ in range(STRANGERS))
+    looks = [observer.look(Pyramid(grey), face) for grey in greys]
+    vectors: Floats = np.array([look.embedding for look in looks if look])
+    return fit_tail((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)])

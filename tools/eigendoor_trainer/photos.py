@@ -1,0 +1,53 @@
+"""Reads a photo as a photo viewer shows it."""
+
+import struct
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from edge_app.core.arrays import Picture
+
+MOST_PIXELS = 250_000_000  # phones reach 200 million
+# Pillow reads more, but some of its readers run other programs, such as Ghostscript.
+FORMATS = ("JPEG", "PNG", "HEIF", "AVIF", "WEBP", "TIFF", "GIF", "BMP", "PPM", "JPEG2000")
+
+pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+Image.MAX_IMAGE_PIXELS = MOST_PIXELS // 2  # Pillow refuses at twice this
+warnings.filterwarnings("ignore", module=r"PIL\.")  # about large photos and odd EXIF tags, neither of which matters
+
+
+class Unreadable(Exception):
+    """The message is the reason."""
+
+
+def read_photo(path: Path) -> Picture:
+    """The upright photo in grey, at full size."""
+    try:
+        if path.exists() and not path.is_file():
+            raise Unreadable("not a file")
+        with Image.open(path, formats=FORMATS) as image:
+            image.draft("L", None)  # a JPEG then decodes its brightness alone
+            ImageOps.exif_transpose(image, in_place=True)
+            return _grey(image)
+    except UnidentifiedImageError as error:
+        raise Unreadable("not a photo in a known format; save it as JPEG, PNG or HEIC") from error
+    except Image.DecompressionBombError as error:
+        raise Unreadable(f"more than {MOST_PIXELS // 10**6} megapixels; save a smaller copy") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error) as error:
+        reason = getattr(error, "strerror", None) or f"damaged ({' '.join(str(error).split())}); copy it again"
+        raise Unreadable(reason) from error
+
+
+def _grey(image: Image.Image) -> Picture:
+    if image.mode.startswith("I"):  # 16 bits, which Pillow's own conversion would clip
+        return (np.asarray(image) >> 8).clip(0, 255).astype(np.uint8)
+    if image.mode == "F":
+        return (np.nan_to_num(np.asarray(image)).clip(0, 1) * 255).astype(np.uint8)
+    if image.mode == "LAB":
+        return np.asarray(image.getchannel("L"))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.asarray(image if image.mode == "L" else image.convert("L"))
