@@ -25,5 +25,5 @@ class Tail:
 class Calibration:
     pairs: Tail  # one look against one look, over all kinds of photo
     classes: Tail  # one look against a class vector, less its handicap, in the hardest set
-    slope: float  # a class vector's handicap for each unit of similarity among its own photos
-    lone_likeness: float  # stands in for that similarity when there is one photo
+    slope: float  # a class vector's handicap for each unit of likeness in texture among its own photos
+    lone_likeness: float  # stands in for that likeness when there is one photo

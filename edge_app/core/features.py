@@ -21,7 +21,9 @@ def standardise(looks: Picture) -> Floats:
 
 
 def own_features(graph: Graph, look: Picture) -> Floats:
-    return graph.run(graph.encode(standardise(look))[..., None])
+    """The mean of the look's features and its mirror image's."""
+    encoded = graph.encode(standardise(look))[..., None]
+    return (graph.run(encoded) + graph.run(encoded[:, ::-1])) / 2
 
 
 def outside_features(graph: Graph, pyramid: Pyramid, face: Face) -> Floats:

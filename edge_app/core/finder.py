@@ -13,9 +13,10 @@ from edge_app.core.face import Box, Face
 from edge_app.core.graph import Graph
 from edge_app.core.pyramid import Pyramid
 
-# Logits. A candidate costs only one small crop, so the search is lenient and refinement decides.
-CANDIDATE_LOGIT = -1.0
-FACE_LOGIT = 0.0
+# Logits. A candidate costs only one small crop, so the search is lenient, and so is following a face once found.
+CANDIDATE_LOGIT, FOLLOW_LOGIT = -0.5, 0.0
+FACE_LOGIT = 2.5  # passed by a fifth of the false finds in photos without faces, and by 95% of faces in poor light
+SURE_LOGIT = 5.5  # passed by under 1% of false finds, and by 98% of faces in ordinary photos
 
 MOST_CANDIDATES = 200  # in one tile; bounds the work on a picture of a crowd or of noise
 BORDER_PX = 8  # searched beyond the picture's edge, so that a tightly cropped face is found
@@ -60,7 +61,7 @@ class Finder:
         row, column = divmod(int(output[1:6, 1:6, 0].argmax()), 5)
         near = (slice(row, row + 3), slice(column, column + 3))
         logits = output[near][..., 0].ravel() * cells.LOGIT_UNIT
-        if logits[4] < FACE_LOGIT:
+        if logits[4] < FOLLOW_LOGIT:
             return None
         # Averaging the cells around the best one evens out both their errors and the int8 steps.
         weights = 1 / (1 + np.exp(-logits))

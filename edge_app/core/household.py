@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from edge_app.core.arrays import Floats, Indices, unit
+from edge_app.core.arrays import Floats, Indices
 from edge_app.core.calibration import Calibration
 from edge_app.core.looks import Look
 from edge_app.core.strictness import STRANGER_RATES
@@ -37,6 +37,10 @@ class Judgement:
     verdict: Verdict
     person: Person | None = None  # only when known
     score: float = 0.0
+
+    @property
+    def name(self) -> str | None:
+        return self.person.name if self.person else None
 
 
 class Household:
@@ -79,5 +83,11 @@ def score_of(risk: float) -> float:
 
 
 def pooled(looks: Sequence[Look]) -> Floats:
-    """One embedding for several looks, in which the better ones count for more."""
-    return unit(np.array([look.quality.value for look in looks], np.float32) @ [look.embedding for look in looks])
+    """One embedding for several looks, in which the better ones count for more.
+
+    At unit length a mean would lift strangers' similarities along with the family's. Restoring half of the length
+    that it lost, as a ratio, leaves held-out strangers' tail where it is for one look.
+    """
+    weights = np.array([look.quality.value for look in looks], np.float32)
+    mean = weights @ [look.embedding for look in looks] / weights.sum()
+    return mean / (mean @ mean + 1e-12) ** 0.25

@@ -8,7 +8,7 @@ from edge_app.core.align import LOOK_PX, TEMPLATE, similarity
 from edge_app.core.arrays import Floats, Picture, unit
 from edge_app.core.face import Face
 from edge_app.core.features import outside_features, own_features
-from edge_app.core.finder import Finder
+from edge_app.core.finder import FACE_LOGIT, Finder
 from edge_app.core.gradients import gradients
 from edge_app.core.graph import Graph
 from edge_app.core.pyramid import Pyramid
@@ -37,6 +37,7 @@ class Look:
     face: Face
     crop: Picture  # (64, 64)
     embedding: Floats  # unit length; the paper's pattern vector Omega
+    texture: Floats  # the gradients' half alone, at unit length; it follows camera and light more than the whole does
     quality: Quality
 
 
@@ -60,16 +61,18 @@ class Observer:
 
     def describe(self, face: Face, crop: Picture, pyramid: Pyramid) -> Look | None:
         """None if the crop is outside face space. Only an outside network needs the picture that it came from."""
-        distance, identity = self.project(crop)
+        distance, texture = self.project(crop)
         if distance > self._space.limit:
             return None
+        embedding, strength = texture, 1.0
         if self._network is not None:
             if self._space.outside_network:
                 features = outside_features(self._network, pyramid, face)
             else:
                 features = own_features(self._network, crop)
-            identity = join(identity, features, self._space.gradient_weight)
-        return Look(face, crop, less_type(identity, self._space.types), assess(face, crop))
+                strength = float(features @ features) ** 0.5
+            embedding = join(texture, features, self._space.gradient_weight)
+        return Look(face, crop, less_type(embedding, self._space.types), texture, assess(face, crop, strength))
 
     def project(self, crop: Picture) -> tuple[float, Floats]:
         """A look's distance from face space, and its place there as a unit vector."""
@@ -81,9 +84,9 @@ class Observer:
         return max(float(difference @ difference - weights @ weights), 0.0) ** 0.5, unit(output[count:])
 
 
-def join(identity: Floats, features: Floats, gradient_weight: float) -> Floats:
+def join(texture: Floats, features: Floats, gradient_weight: float) -> Floats:
     """(..., n) unit vectors from the gradients' unit vectors and the network's features."""
-    return unit(np.concatenate([identity * gradient_weight, unit(features)], axis=-1))
+    return unit(np.concatenate([texture * gradient_weight, unit(features)], axis=-1))
 
 
 def less_type(embeddings: Floats, types: Floats) -> Floats:
@@ -99,15 +102,12 @@ def less_type(embeddings: Floats, types: Floats) -> Floats:
 
 
 def photo_faces(finder: Finder, pyramid: Pyramid) -> list[Face]:
-    level = 0
-    while pyramid.width * pyramid.height > SEARCHED_PIXELS * 4**level:
-        level += 1
-    return finder.find(pyramid, level)
+    return finder.find(pyramid, pyramid.first_within(SEARCHED_PIXELS))
 
 
 def align(finder: Finder, pyramid: Pyramid, face: Face) -> tuple[Face, Picture] | None:
     """The face with its landmarks refined once more, and its (64, 64) crop."""
     refined = finder.refine(pyramid, face)
-    if refined is None:
+    if refined is None or refined.confidence < FACE_LOGIT:
         return None
     return refined, pyramid.crop(similarity(refined.landmarks, TEMPLATE), LOOK_PX, LOOK_PX)

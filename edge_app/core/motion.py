@@ -25,6 +25,7 @@ class Motion:
     regions: tuple[Box, ...] = ()  # in frame pixels
     mask: Picture | None = None  # subsampled; not 0 where something moves
     step: int = 1  # frame pixels per cell of the mask
+    settled: bool = False  # the background is old enough for "no motion" to mean that a thing is still
 
     def touches(self, box: Box) -> bool:
         if self.mask is None:
@@ -37,7 +38,7 @@ class Motion:
 class MotionDetector:
     def __init__(self) -> None:
         self._background: Floats = np.zeros((0, 0), np.float32)
-        self._time = 0.0
+        self._time = self._began = 0.0
 
     def step(self, frame: Picture, time: float) -> Motion:
         step = max(1, round(math.sqrt(frame.size / CELLS)))
@@ -45,18 +46,18 @@ class MotionDetector:
         small = cv2.LUT(cv2.blur(cv2.resize(frame, size), (3, 3)), _LOG)
         elapsed, self._time = time - self._time, time
         if small.shape != self._background.shape:
-            self._background = small
+            self._background, self._began = small, time
             return Motion()
         change = small - self._background
         cv2.accumulateWeighted(small, self._background, 1 - math.exp(-elapsed / BACKGROUND_S))
-        strength = np.abs(change)
+        strength, settled = np.abs(change), time - self._began >= BACKGROUND_S
         if strength.max() < CHANGE:
-            return Motion()
+            return Motion(settled=settled)
         if np.count_nonzero(strength > RELIGHT_CHANGE) > RELIGHT_SHARE * change.size:
-            self._background = small
+            self._background, self._began = small, time
             return Motion()
         mask = (cv2.absdiff(change, cv2.blur(change, (SURROUND_CELLS, SURROUND_CELLS))) > CHANGE).view(np.uint8)
-        return Motion(_blobs(mask, step), mask, step)
+        return Motion(_blobs(mask, step), mask, step, settled)
 
 
 def _blobs(mask: Picture, step: int) -> tuple[Box, ...]:

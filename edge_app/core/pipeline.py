@@ -9,16 +9,13 @@ from edge_app.core.looks import Observer
 from edge_app.core.motion import Motion, MotionDetector
 from edge_app.core.pyramid import Pyramid
 from edge_app.core.quality import SMALLEST_PX
-from edge_app.core.tracks import Track, Tracker
-from edge_app.core.visits import KEPT_LOOKS, LOOKS_TO_REPORT, Event, Visit, Visits
+from edge_app.core.tracks import SEARCH_S, Track, Tracker
+from edge_app.core.visits import KEPT_LOOKS, Event, Visit, Visits
 
 # Just under round numbers, so that a frame a little early still counts.
 STEP_S = 0.095  # a walking face moves less than half its width in this time, so one crop finds it again
-SEARCH_S = 0.19  # between searches for new faces, and between steps while nobody is in view
 UNSURE_LOOK_S = 0.28  # between looks once a visit has its fill of them but no name
 NAMED_LOOK_S = 0.95  # between looks at a named face, which only check that it is still the same one
-
-SEARCHED_PIXELS = 600_000  # a frame is searched from half size, or smaller if that has more pixels than this
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class Pipeline:
         self._observer = observer
         self._detector, self._tracker, self._visits = MotionDetector(), Tracker(observer.finder), Visits(household)
         self._visit_of: dict[Track, Visit] = {}
-        self._stepped = self._searched = float("-inf")
+        self._stepped = float("-inf")
         self.motion = Motion()
 
     def wants(self, time: float) -> bool:
@@ -46,12 +43,8 @@ class Pipeline:
         """Take a grey frame and its time in seconds, which must not go back."""
         self._stepped = time
         self.motion = self._detector.step(frame, time)
-        pyramid, level = Pyramid(frame), None
-        if self.motion.regions and time - self._searched >= SEARCH_S:
-            self._searched, level = time, 1
-            while frame.size > SEARCHED_PIXELS * 4**level:
-                level += 1
-        for track in self._tracker.step(pyramid, self.motion, time, level):
+        pyramid = Pyramid(frame)
+        for track in self._tracker.step(pyramid, self.motion, time):
             self._visit_of[track] = self._observe(pyramid, track, time)
         self._visit_of = {track: self._visit_of[track] for track in self._tracker.tracks if track in self._visit_of}
         return list(self._visits.events(time))
@@ -61,7 +54,7 @@ class Pipeline:
         return list(self._visits.events(self._stepped, ending=True))
 
     def sightings(self) -> list[Sighting]:
-        visits = (visit for visit in self._visit_of.values() if visit.verified and visit.seen == self._stepped)
+        visits = (visit for visit in self._visit_of.values() if visit.is_face and visit.seen == self._stepped)
         return [Sighting(visit.id, visit.face, visit.reported) for visit in visits]
 
     def _observe(self, pyramid: Pyramid, track: Track, time: float) -> Visit:
@@ -75,7 +68,7 @@ class Pipeline:
 
 
 def _wants_look(visit: Visit, face: Face, time: float) -> bool:
-    if face.size < 0.95 * SMALLEST_PX and visit.verified >= LOOKS_TO_REPORT:
+    if face.size < 0.95 * SMALLEST_PX and visit.is_face:
         return False
     if visit.doubts or time - visit.seen > 2 * STEP_S:
         return True

@@ -20,6 +20,10 @@ class Pyramid:
             self._levels.append(cv2.resize(self._levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
         return self._levels[index]
 
+    def first_within(self, pixels: int, least: int = 0) -> int:
+        """The first level, from `least` up, that has no more than this many pixels."""
+        return max(least, math.ceil(math.log(self.width * self.height / pixels, 4)))
+
     def crop(self, matrix: Floats, width: int, height: int) -> Picture:
         """Warp by a (2, 3) similarity from picture points to crop points, repeating the edge where needed.
 

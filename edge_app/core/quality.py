@@ -7,31 +7,40 @@ import numpy as np
 
 from edge_app.core.arrays import Picture
 from edge_app.core.face import Face
+from edge_app.core.finder import SURE_LOGIT
 
-SMALLEST_PX, FULL_PX = 36.0, 80.0
-LEAST_CONTRAST, FULL_CONTRAST = 3.0, 12.0
-LEAST_SHARPNESS, FULL_SHARPNESS = 0.1, 0.25
-MOST_TURN = 2.0
+# Each pair is the least that counts, and where more stops helping. They were read off held-out photos and poor copies
+# of them: below the first, too few of the family are named for "unrecognised" to mean a stranger.
+SMALLEST_PX, FULL_PX = 36.0, 80.0  # Face.size; a face is about 0.85 times this wide
+LEAST_CONTRAST, FULL_CONTRAST = 2.5, 10.0  # grey levels
+LEAST_SHARPNESS, FULL_SHARPNESS = 0.11, 0.2
+LEAST_STRENGTH = 0.6
+# The eyes' distance apart over their height above the mouth: 1 face on, and this between heads turned 45 and 60
+# degrees. Beyond it strangers' profiles look alike, and the training data has too few profiles to calibrate on.
+LEAST_BREADTH = 0.58
 
 
 @dataclass(frozen=True)
 class Quality:
     value: float  # above 0 and at most 1; ranks and weighs looks
     flaw: str  # why the look does not count, or empty
-    turn: float  # how far the nose is to one side: 0 face on, about 1 in profile
+    turn: float  # how far the nose is to one side: 0 face on, about 1 from 45 degrees on
 
 
-def assess(face: Face, crop: Picture) -> Quality:
+def assess(face: Face, crop: Picture, strength: float) -> Quality:
+    """`strength` is the length of the small network's features: 1 for a usual photo, less when it sees little."""
     contrast, sharpness = detail(crop)
-    turn = _turn(face)
+    turn, breadth = pose(face)
     flaws = {
         "too small": face.size < SMALLEST_PX,
         "too dark or washed out": contrast < LEAST_CONTRAST,
         "too blurred": sharpness < LEAST_SHARPNESS,
-        "turned too far": turn > MOST_TURN,
+        "turned too far": breadth < LEAST_BREADTH,
+        "partly hidden or hard to make out": face.confidence < SURE_LOGIT or strength < LEAST_STRENGTH,
     }
     value = min(face.size / FULL_PX, 1) * min(contrast / FULL_CONTRAST, 1) * min(sharpness / FULL_SHARPNESS, 1)
-    return Quality(max(value / (1 + turn * turn), 1e-3), next((flaw for flaw, has in flaws.items() if has), ""), turn)
+    value *= min(strength, 1) / (1 + turn * turn)
+    return Quality(max(value, 1e-3), next((flaw for flaw, has in flaws.items() if has), ""), turn)
 
 
 def detail(crop: Picture) -> tuple[float, float]:
@@ -45,7 +54,9 @@ def detail(crop: Picture) -> tuple[float, float]:
     return contrast, fine / max(contrast, 1e-3)
 
 
-def _turn(face: Face) -> float:
+def pose(face: Face) -> tuple[float, float]:
+    """Quality.turn, and the breadth that LEAST_BREADTH describes."""
     eye, other_eye, nose, mouth, other_mouth = (complex(x, y) for x, y in face.landmarks.tolist())
-    eyes, lips = (eye + other_eye) / 2, (mouth + other_mouth) / 2
-    return 2.5 * abs(((nose - eyes) / ((lips - eyes) or 1)).imag)
+    eyes = (eye + other_eye) / 2
+    down = (mouth + other_mouth) / 2 - eyes or 1
+    return 2.5 * abs(((nose - eyes) / down).imag), abs((other_eye - eye) / down)

@@ -1,6 +1,7 @@
 """Follows each face from frame to frame with one small crop."""
 
 import math
+from collections import deque
 from dataclasses import dataclass
 
 from edge_app.core.face import Face
@@ -9,8 +10,14 @@ from edge_app.core.motion import Motion
 from edge_app.core.pyramid import Pyramid
 
 COAST_S = 0.45  # a track outlives its face this long; after that, visits are joined by likeness and not by place
-CONFIRMING_STEPS = 2  # of the face itself moving: a portrait on the wall never does, whoever walks past it
-CONFIRM_WITHIN_S = 1.0
+CONFIRMING_STEPS, CONFIRM_WITHIN_S = 2, 1.0  # a track counts once its face itself has moved in this many steps
+SEARCH_S = 0.19  # between searches for new faces
+SEARCHED_PIXELS = 600_000  # a frame is searched from half size, or smaller if that has more pixels than this
+
+# A face that is there without having moved is a fixture, such as a portrait on the wall. Fixtures are remembered,
+# because whoever walks past one makes it seem to move. A face within this share of a fixture's size is that fixture.
+FIXTURE_SIZES = 0.2
+MOST_FIXTURES = 64
 
 
 @dataclass(eq=False)
@@ -35,14 +42,23 @@ class Tracker:
     def __init__(self, finder: Finder) -> None:
         self._finder = finder
         self.tracks: list[Track] = []
+        self._fixtures: deque[Face] = deque(maxlen=MOST_FIXTURES)
+        self._searched, self._settled = float("-inf"), False
 
-    def step(self, pyramid: Pyramid, motion: Motion, time: float, search_level: int | None) -> list[Track]:
-        """Follow every track, search the moving regions if given a level, and return the confirmed tracks in view."""
+    def step(self, pyramid: Pyramid, motion: Motion, time: float) -> list[Track]:
+        """Follow every track, search for new faces if that is due, and return the confirmed tracks in view."""
         visible = self._follow(pyramid, time)
-        if search_level is not None:
-            for face in self._finder.find(pyramid, search_level, motion.regions, [track.face for track in visible]):
-                if _moves(face, motion):
+        # The whole frame is searched once after each new background, for fixtures; otherwise only what moves.
+        whole, self._settled = motion.settled and not self._settled, motion.settled
+        if whole or (motion.regions and time - self._searched >= SEARCH_S):
+            self._searched, level = time, pyramid.first_within(SEARCHED_PIXELS, 1)
+            for face in self._finder.find(pyramid, level, None if whole else motion.regions, [t.face for t in visible]):
+                if self._is_fixture(face):
+                    continue
+                if _moves(face, motion) or self._expecting(face, time):
                     visible.append(self._adopt(face, time))
+                elif motion.settled:
+                    self._fixtures.append(face)
         for track in visible:
             if not track.confirmed:
                 track.moved += _moves(track.face, motion)
@@ -58,7 +74,7 @@ class Tracker:
         found = []
         for track in self.tracks:
             shift = track.velocity * (time - track.seen)
-            if face := self._finder.refine(pyramid, track.face, shift):
+            if (face := self._finder.refine(pyramid, track.face, shift)) and not self._is_fixture(face):
                 found.append((_surprise(track, face, time), track, face))
         visible: list[Track] = []
         for _, track, face in sorted(found, key=lambda item: item[0]):
@@ -67,11 +83,19 @@ class Tracker:
                 visible.append(track)
         return visible
 
-    def _adopt(self, face: Face, time: float) -> Track:
-        """The track that has just lost a face like this one, or a new track."""
+    def _is_fixture(self, face: Face) -> bool:
+        return any(
+            abs(face.centre - fixture.centre) + abs(face.size - fixture.size) < FIXTURE_SIZES * fixture.size
+            for fixture in self._fixtures
+        )
+
+    def _expecting(self, face: Face, time: float) -> Track | None:
+        """The track that has just lost a face like this one."""
         lost = [track for track in self.tracks if track.seen < time and _surprise(track, face, time) < 1]
-        if lost:
-            track = min(lost, key=lambda track: _surprise(track, face, time))
+        return min(lost, key=lambda track: _surprise(track, face, time), default=None)
+
+    def _adopt(self, face: Face, time: float) -> Track:
+        if track := self._expecting(face, time):
             track.update(face, time)
         else:
             track = Track(face, time, time)

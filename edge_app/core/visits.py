@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 
 from edge_app.core.arrays import Floats
 from edge_app.core.face import Face
+from edge_app.core.finder import SURE_LOGIT
 from edge_app.core.household import Household, Judgement, Person, pooled
 from edge_app.core.looks import Look
 
@@ -26,7 +27,7 @@ LOOKS_TO_REPORT = 2  # anything seen fewer times than this is not taken for a fa
 
 PATIENCE_S = 0.7  # from the first clear look to "unrecognised", which leaves time to announce it within a second
 NEAR_MISS_SCORE, NEAR_MISS_PATIENCE_S = 0.3, 3.0  # probably family: a false stranger alert is worth a wait
-GOOD_QUALITY, IMPROVING_S = 0.6, 0.5  # short of a good look, wait while looks keep getting better
+GOOD_QUALITY, IMPROVING_S = 0.6, 1.2  # short of a good look, wait while looks keep getting better
 UNCLEAR_AFTER_S = 10.0
 HIDDEN_S = 5.0  # a face can be away this long without its visit ending
 RETURN_S = 30.0  # the same person, back within this, is not announced again
@@ -61,9 +62,14 @@ class Visit:
     spoken_for: bool = False  # and that longer visit has been reported
     looked: float = float("-inf")
     verified: int = 0  # looks that lay in face space, clear or not
+    sure: bool = False  # the finder was sure of at least one of them
     first_clear: float = 0.0
     improved: float = 0.0
     doubts: int = 0  # clear looks in a row that were unlike the rest
+
+    @property
+    def is_face(self) -> bool:
+        return self.sure and self.verified >= LOOKS_TO_REPORT
 
     @property
     def person(self) -> Person | None:
@@ -86,6 +92,7 @@ class Visits:
     def add(self, visit: Visit, look: Look, time: float) -> Visit:
         """Add a look. Returns the visit that the track now belongs to: a new one if its face has become another's."""
         visit.verified += 1
+        visit.sure |= look.face.confidence >= SURE_LOGIT
         if look.quality.flaw:
             return visit
         if visit.likeness is not None and visit.likeness @ look.embedding < self._pairs.similarity(STILL_SAME_RATE):
@@ -109,14 +116,14 @@ class Visits:
                 yield Event(visit.id, time, judgement, len(visit.looks) or visit.verified)
             if visit.person:
                 self._last_seen[visit.person] = max(visit.seen, self._last_seen.get(visit.person, visit.seen))
-        self._recent = [v for v in self._recent if time - v.seen <= (RETURN_S + HIDDEN_S if v.verified else HIDDEN_S)]
+        self._recent = [v for v in self._recent if time - v.seen <= (RETURN_S + HIDDEN_S if v.is_face else HIDDEN_S)]
 
     def _due(self, visit: Visit, time: float, ending: bool) -> Judgement | None:
         away = float("inf") if ending else time - visit.seen
         judgement, looks = visit.judgement, len(visit.looks)
         if judgement.verdict == "known" and looks >= (LOOKS_TO_NAME if away < PATIENCE_S else LOOKS_TO_REPORT):
             return judgement
-        if visit.reported or visit.verified < LOOKS_TO_REPORT:
+        if visit.reported or not visit.is_face:
             return None
         if judgement.verdict == "unrecognised" and looks >= LOOKS_TO_REPORT:
             patience = NEAR_MISS_PATIENCE_S if judgement.score >= NEAR_MISS_SCORE else PATIENCE_S
@@ -128,7 +135,7 @@ class Visits:
         return None
 
     def _is_news(self, visit: Visit, judgement: Judgement) -> bool:
-        """Settle a visit with this verdict, joining it to any visit that it is part of, and say whether to announce it."""
+        """Settle a visit with this verdict, join it to its other parts, and say whether to announce it."""
         parts = [other for other in self._recent if self._continues(other, visit) or self._continues(visit, other)]
         told = next((other for other in reversed(parts) if other.reported), None)
         if judgement.person:
@@ -151,7 +158,7 @@ class Visits:
 
     def _continues(self, earlier: Visit, later: Visit) -> bool:
         gap = later.began - earlier.seen
-        if not 0 < gap <= RETURN_S or min(earlier.verified, later.verified) < LOOKS_TO_REPORT:
+        if not 0 < gap <= RETURN_S or not (earlier.is_face and later.is_face):
             return False
         size = max(earlier.face.size, later.first_face.size)
         apart = abs(earlier.face.centre - later.first_face.centre) + 2 * abs(earlier.face.size - later.first_face.size)

@@ -25,7 +25,7 @@ class EventWriter:
             "visit_id": f"{(self._first_visit + event.visit) % 2**32:08x}",
             "camera": self._camera_id,
             "person_id": person and person.id,
-            "name": person and person.name,
+            "name": event.judgement.name,
             "score": round(event.judgement.score, 3),
             "looks": event.looks,
             "time": time if unix_time >= EARLIEST_TIME else None,

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from edge_app.adapters.models import make_household, open_model
-from edge_app.core.arrays import Floats
+from edge_app.core.arrays import Floats, Picture
 from edge_app.prior import PRIOR_PATH
 from eigendoor_bench import peers
 from eigendoor_bench.commands import table
@@ -29,9 +29,9 @@ def comparison(setting: Setting) -> None:
     trials = Trials(open_model(PRIOR_PATH)[0], setting)
     answers = {"eigendoor": {name: list(_ours(trials, name)) for name in SETS}}
     if setting.has("the peers' accuracy", YUNET):
-        rows = _yunet_rows(setting, [path for name in SETS for path in trials.photos[name]])
+        rows = _yunet_rows(setting, sorted({path for name in SETS for path in trials.photos[name]}))
         for peer, embed, enrol in _recognisers(setting):
-            seen = {path: embed(cv2.imread(str(path), cv2.IMREAD_COLOR), row) for path, row in rows.items()}
+            seen = {path: embed(_colour(path), row) for path, row in rows.items()}
             answers[peer] = {
                 name: [a for draw in draws(trials.photos[name], setting.households) for a in _theirs(draw, seen, enrol)]
                 for name in SETS
@@ -61,8 +61,12 @@ def _recognisers(setting: Setting) -> Iterator[tuple[str, peers.Embed, Callable[
 
 def _yunet_rows(setting: Setting, paths: Sequence[Path]) -> dict[Path, Floats]:
     yunet = peers.YuNet(setting.peers / YUNET)
-    rows = {p: subject([(row[:4], row) for row in yunet.find(cv2.imread(str(p), cv2.IMREAD_COLOR))], p) for p in paths}
+    rows = {p: subject([(row[:4], row) for row in yunet.find(_colour(p))], p) for p in paths}
     return {path: row for path, row in rows.items() if row is not None}
+
+
+def _colour(path: Path) -> Picture:
+    return np.asarray(cv2.imread(str(path), cv2.IMREAD_COLOR))
 
 
 def _ours(trials: Trials, name: str) -> Iterator[Answer]:

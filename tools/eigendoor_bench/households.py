@@ -2,11 +2,13 @@
 
 import random
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-SETS = {"lfw": "LFW", "orl": "ORL", "yale": "Yale", "pointing04": "Pointing'04"}
+# Pointing'04 runs to full profile. This part of it is reported as well, and left out of pooled figures.
+NEAR_FRONTAL = "pointing04 to 30"
+SETS = {"lfw": "LFW", "orl": "ORL", "yale": "Yale", "pointing04": "Pointing'04", NEAR_FRONTAL: "Pointing'04 to 30°"}
 LEAST_PHOTOS = 10  # for a member of a household; 4 if that leaves too few people for it
 
 
@@ -17,6 +19,8 @@ class Draw:
 
 
 def photos_of(data: Path, name: str) -> list[Path]:
+    if name == NEAR_FRONTAL:
+        return [path for path in photos_of(data, "pointing04") if pan(path) <= 30]
     return sorted((data / "test" / name).glob("*/*"))
 
 
@@ -82,6 +86,11 @@ class Tally:
 
 
 COLUMNS = ["family named", "strangers named", "members misnamed"]
+
+
+def tally_rows(tallies: Mapping[str, Tally]) -> list[list[str]]:
+    pooled = sum((tally for name, tally in tallies.items() if name != NEAR_FRONTAL), Tally())
+    return [*([SETS[name], *tally.cells()] for name, tally in tallies.items()), ["all pooled", *pooled.cells()]]
 
 
 def share(count: int, trials: int, digits: int = 1) -> str:

@@ -12,7 +12,7 @@ from PIL import Image
 
 from edge_app.prior import PRIOR_PATH
 from eigendoor_bench.commands import frames_of, lines, table, train
-from eigendoor_bench.households import COLUMNS, SETS, Tally, draws, pan, photos_of, share
+from eigendoor_bench.households import COLUMNS, NEAR_FRONTAL, SETS, Tally, draws, pan, photos_of, share, tally_rows
 from eigendoor_bench.setting import Setting
 
 FLOAT_PRIOR = Path(__file__).parent.parent / "eigendoor_prior" / "float.eigen"
@@ -22,18 +22,17 @@ T = TypeVar("T")
 
 
 def one_look(setting: Setting) -> None:
-    tallies = {label: Tally() for label in SETS.values()}
+    tallies = {name: Tally() for name in SETS}
     by_pan: dict[int, Tally] = defaultdict(Tally)
-    for name, label in SETS.items():
+    for name in SETS:
         for draw in draws(photos_of(setting.data, name), setting.households):
             model = train(draw.enrolled, setting.folder())
             for probe, face in zip(draw.probes, _subjects(model, draw.probes), strict=True):
-                tallies[label].add(draw, probe, face.get("name"))
+                tallies[name].add(draw, probe, face.get("name"))
                 if name == "pointing04":
                     by_pan[pan(probe)].add(draw, probe, face.get("name"))
-    tallies["all pooled"] = sum(tallies.values(), Tally())
     title = f"One look: {setting.households} households of 5, with 5 photos each"
-    table(title, ["set", *COLUMNS], [[label, *tally.cells()] for label, tally in tallies.items()])
+    table(title, ["set", *COLUMNS], tally_rows(tallies))
     table("Pointing'04 by turn of the head", ["degrees", *COLUMNS], [[a, *by_pan[a].cells()] for a in sorted(by_pan)])
 
 
@@ -46,7 +45,8 @@ def int8_against_float(setting: Setting) -> None:
             verdicts = [[(f.get("verdict"), f.get("name")) for f in _subjects(model, draw.probes)] for model in models]
             same.update(a == b for a, b in zip(*verdicts, strict=True))
         rows.append([label, share(same[True], same.total(), 2)])
-        total += same
+        if name != NEAR_FRONTAL:
+            total += same
     table("int8 against float", ["set", "same verdict"], [*rows, ["all pooled", share(total[True], total.total(), 2)]])
 
 
@@ -64,7 +64,10 @@ def finding(setting: Setting) -> None:
     rows = [
         ["BioID: a box around both eyes", share(found, len(eyes))],
         ["doorway: labelled faces 40 px wide or more", _doorway_recall(setting)],
-        *([f"no_faces photos with a face `{v}`", share(verdicts[v], len(empty))] for v in ("known", "unrecognised", "unclear")),
+        *(
+            [f"no_faces photos with a face `{v}`", share(verdicts[v], len(empty))]
+            for v in ("known", "unrecognised", "unclear")
+        ),
     ]
     table("Finding faces", ["", "share"], rows)
 
@@ -90,7 +93,9 @@ def _doorway_recall(setting: Setting) -> str:
 def _subjects(model: Path, probes: Sequence[Path]) -> list[Found]:
     """Each photo's subject as `identify` reports it, or nothing."""
     results = lines("identify", model, *probes)
-    return [subject([(face["box"], face) for face in result["faces"]], Path(result["file"])) or {} for result in results]
+    return [
+        subject([(face["box"], face) for face in result["faces"]], Path(result["file"])) or {} for result in results
+    ]
 
 
 def subject(faces: Sequence[tuple[Sequence[float], T]], path: Path) -> T | None:

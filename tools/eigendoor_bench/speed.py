@@ -13,7 +13,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from edge_app.core.pipeline import SEARCH_S, STEP_S
+from edge_app.core.pipeline import STEP_S
+from edge_app.core.tracks import SEARCH_S
 from eigendoor_bench.commands import eigendoor, table, train
 from eigendoor_bench.households import draws, photos_of
 from eigendoor_bench.reference_peer import ReferencePeer
@@ -64,7 +65,14 @@ def cpu(setting: Setting) -> None:
     for label, (clip, used) in clips.items():
         runs = [(_ours(used, clip), _peer(setting, clip, False), _peer(setting, clip, True)) for _ in range(RUNS)]
         ours, every, skipping = np.array(runs).T
-        rows.append([label, *(f"{1000 * np.median(t):.0f}" for t in (ours, every)), _ratio(every / ours), _ratio(skipping / ours)])
+        rows.append(
+            [
+                label,
+                *(f"{1000 * np.median(t):.0f}" for t in (ours, every)),
+                _ratio(every / ours),
+                _ratio(skipping / ours),
+            ]
+        )
     columns = ["clip", "eigendoor, ms", "peer, ms", "times less CPU", "if the peer skips frames as we do"]
     table(f"CPU of `eigendoor watch`, decoding and start-up aside: median (range) of {RUNS} runs", columns, rows)
 
@@ -102,13 +110,30 @@ def commands(setting: Setting) -> None:
         for person in chosen:
             _phone_photos(sorted(person.iterdir()), folder / "photos" / person.name, suffix)
         model = folder / "home.eigen"
-        rows.append([f"train, 5 people × 20 photos of 12 megapixels, {suffix}", _timed("train", folder / "photos", "-o", model)])
+        rows.append(
+            [
+                f"train, 5 people with 20 photos of 12 megapixels, {suffix}",
+                _timed("train", folder / "photos", "-o", model),
+            ]
+        )
         rows.append([f"identify, one of them, {suffix}", _timed("identify", model, next(folder.glob("photos/*/*")))])
     everyone = setting.data / "test" / "lfw"
-    rows.append([f"train, {len(set(people))} people, {len(lfw):,} small photos", _timed("train", everyone, "-o", model)])
+    rows.append(
+        [f"train, {len(set(people))} people, {len(lfw):,} small photos", _timed("train", everyone, "-o", model)]
+    )
     rows.append([f"identify, {len(lfw):,} small photos", _timed("identify", model, *lfw)])
-    rows.append(["evaluate, 40 people, 400 small photos", _timed("evaluate", setting.data / "test" / "orl", "-o", folder / "a.html")])
-    rows.append(["watch, doorway clip, with decoding", _timed("watch", model, "--source", setting.data / "video" / "doorway.mp4")])
+    rows.append(
+        [
+            "evaluate, 40 people, 400 small photos",
+            _timed("evaluate", setting.data / "test" / "orl", "-o", folder / "a.html"),
+        ]
+    )
+    rows.append(
+        [
+            "watch, doorway clip, with decoding",
+            _timed("watch", model, "--source", setting.data / "video" / "doorway.mp4"),
+        ]
+    )
     rows.append(["deploy", _timed("deploy", model, folder / "state")])
     table("Whole commands", ["command", "seconds"], rows)
 

@@ -12,11 +12,11 @@ import numpy as np
 from edge_app.adapters.models import make_household, open_model
 from edge_app.core.household import Person
 from edge_app.core.looks import Look
-from edge_app.core.strictness import DEFAULT_STRICTNESS, STRANGER_RATES
+from edge_app.core.strictness import DEFAULT_STRICTNESS
 from edge_app.formats.model import Model
 from edge_app.prior import PRIOR_PATH
 from eigendoor_bench.commands import table
-from eigendoor_bench.households import COLUMNS, SETS, Draw, Tally, draws, light_angle, photos_of
+from eigendoor_bench.households import COLUMNS, SETS, Draw, Tally, draws, light_angle, photos_of, tally_rows
 from eigendoor_bench.photos import subject
 from eigendoor_bench.setting import MOBILEFACENET, Setting
 from eigendoor_trainer.enrolment import enrol
@@ -42,8 +42,8 @@ class Trials:
         rng, folder = np.random.default_rng(0), self.setting.folder()
         copies = {path: folder / f"{index}.png" for index, path in enumerate(self.surveyed)}
         for path, copy in copies.items():
-            photo = read_photo(path).astype(np.float32)
-            photo = cv2.GaussianBlur(photo, (0, 0), 1.5) / 3 + rng.normal(0, 5, photo.shape)
+            blurred = cv2.GaussianBlur(read_photo(path).astype(np.float32), (0, 0), 1.5)
+            photo = blurred / 3 + rng.normal(0, 5, blurred.shape)
             cv2.imwrite(str(copy), photo.round().clip(0, 255).astype(np.uint8))
         photos = survey(self.prior, list(copies.values()))
         return {path: _subject(photo, path) for path, photo in zip(copies, photos, strict=True)}
@@ -67,32 +67,31 @@ class Trials:
         for draw, model in self.households(name, people, each):
             household = make_household(model, strictness)
             for group in _groups(list(filter(only, draw.probes)), looks, tally.family):
-                person = household.judge([look for path in group if (look := seen[path])]).person
-                tally.add(draw, group[0], person and person.name)
+                tally.add(draw, group[0], household.judge([look for path in group if (look := seen[path])]).name)
         return tally
 
 
 def variations(setting: Setting) -> None:
     prior = open_model(PRIOR_PATH)[0]
     trials = Trials(prior, setting)
-    cases: dict[str, Callable[[str], Tally]] = {
+    cases = {
         "5 people, 5 photos each": trials.tally,
-        "three looks": lambda name: trials.tally(name, looks=3),
-        "1 person": lambda name: trials.tally(name, people=1),
-        "20 people": lambda name: trials.tally(name, people=20),
-        "1 photo each": lambda name: trials.tally(name, each=1),
-        "dim, noisy, blurred": lambda name: trials.tally(name, poor=True),
+        "three looks": functools.partial(trials.tally, looks=3),
+        "1 person": functools.partial(trials.tally, people=1),
+        "20 people": functools.partial(trials.tally, people=20),
+        "1 photo each": functools.partial(trials.tally, each=1),
+        "dim, noisy, blurred": functools.partial(trials.tally, poor=True),
+        "strictness relaxed": functools.partial(trials.tally, strictness="relaxed"),
+        "strictness strict": functools.partial(trials.tally, strictness="strict"),
     }
-    for strictness in STRANGER_RATES.keys() - {DEFAULT_STRICTNESS}:
-        cases[f"strictness {strictness}"] = functools.partial(trials.tally, strictness=strictness)
     if setting.has("--network", MOBILEFACENET):
         cases["--network MobileFaceNet"] = Trials(with_network(prior, setting.peers / MOBILEFACENET), setting).tally
     rows = []
     for case, run in cases.items():
-        tallies = {label: tally for name, label in SETS.items() if (tally := run(name)).family}
-        tallies["all pooled"] = sum(tallies.values(), Tally())
-        rows += [[case, label, *tally.cells()] for label, tally in tallies.items()]
-    rows.append(["lit from 45° or more", "Yale B", *trials.tally("yaleb", only=lambda p: light_angle(p) >= 45).cells()])
+        tallies = {name: tally for name in SETS if (tally := run(name)).family}
+        rows += [[case, *row] for row in tally_rows(tallies)]
+    lit = trials.tally("yaleb", only=lambda path: light_angle(path) >= 45)
+    rows.append(["lit from 45° or more", "Yale B", *lit.cells()])
     table(f"Variations: {HOUSEHOLDS} households each", ["case", "set", *COLUMNS], rows)
     _worst_served(trials)
 
@@ -104,8 +103,8 @@ def _worst_served(trials: Trials) -> None:
         for draw, model in trials.households(name):
             household = make_household(model)
             for path in draw.probes:
-                person = household.judge([look] if (look := trials.clean[path]) else []).person
-                people[path.parent.name].add(draw, path, person and person.name)
+                name_given = household.judge([look] if (look := trials.clean[path]) else []).name
+                people[path.parent.name].add(draw, path, name_given)
         missed = min((p for p in people if people[p].family), key=lambda p: people[p].named / people[p].family)
         taken = max(people, key=lambda p: people[p].strangers_named / max(people[p].strangers, 1))
         rows.append([label, f"{missed}: {people[missed].cells()[0]}", f"{taken}: {people[taken].cells()[1]}"])

@@ -39,7 +39,9 @@ def _signers(setting: Setting) -> list[list[str]]:
         folder = setting.folder()
         enrolled = {name: own[turn % len(own)] for name, own in clips.items()}
         model = train({name: stills(clip, folder) for name, clip in enrolled.items()}, folder)
-        tried = [(name, clip) for name, own in clips.items() if turn < len(own) for clip in own if clip != enrolled[name]]
+        tried = [
+            (name, clip) for name, own in clips.items() if turn < len(own) for clip in own if clip != enrolled[name]
+        ]
         rounds.append([(name, _names(model, clip)) for name, clip in tried])
 
     def result(trials: list[tuple[str, set[str]]]) -> str:
@@ -74,7 +76,9 @@ def _standing(setting: Setting) -> list[list[str]]:
     for who, used in (("family", model), ("a stranger", PRIOR_PATH)):
         events = [line.split() for line in eigendoor("watch", used, "--source", clip).splitlines()]
         times = [60 * int(when[:2]) + float(when[3:]) - first / scenes.FPS for when, *_ in events]
-        result = ", ".join(f"{e[1]} {time:.1f} s after the first clear frame" for e, time in zip(events, times, strict=True))
+        result = ", ".join(
+            f"{e[1]} {time:.1f} s after the first clear frame" for e, time in zip(events, times, strict=True)
+        )
         rows.append([f"{who} walks up and stands still for a minute (made-up)", result or "no event"])
     return rows
 

@@ -13,7 +13,7 @@ from edge_app.core.calibration import Calibration, Tail
 from edge_app.core.looks import Look
 from edge_app.core.strictness import DEFAULT_STRICTNESS, STRANGER_RATES
 from eigendoor_prior.specimens import Specimen
-from eigendoor_trainer.class_vectors import person_vectors
+from eigendoor_trainer.class_vectors import likeness, person_vectors
 from eigendoor_trainer.tails import fit_tail
 
 log = logging.getLogger(__name__)
@@ -56,17 +56,20 @@ def calibrate(specimens: Sequence[Specimen], looks: Sequence[Look], seed: int) -
 
 
 def _pairs(members: Sequence[tuple[Specimen, Look]]) -> tuple[Floats, Floats]:
-    """Similarities of clean looks of different people, and of the same person."""
-    people, vectors = map(np.array, zip(*((s.photo.person, look.embedding) for s, look in members if not s.poor), strict=True))
+    """Among clean looks: the similarities of different people, and the likeness in texture of the same person."""
+    clean = [(specimen.photo.person, look.embedding, look.texture) for specimen, look in members if specimen.clean]
+    people, vectors, textures = map(np.array, zip(*clean, strict=True))
     first, second = np.triu_indices(len(people), 1)
-    similarities, same = (vectors @ vectors.T)[first, second], people[first] == people[second]
-    return similarities[~same], similarities[same]
+    same = people[first] == people[second]
+    return (vectors @ vectors.T)[first, second][~same], (textures @ textures.T)[first, second][same]
 
 
 def _cases(
     name: str, members: Sequence[tuple[Specimen, Look]], lone_likeness: float, rng: np.random.Generator
 ) -> list[Case]:
-    people, photos, poor = map(np.array, zip(*((s.photo.person, str(s.photo.path), s.poor) for s, _ in members), strict=True))
+    people, photos, poor = map(
+        np.array, zip(*((s.photo.person, str(s.photo.path), not s.clean) for s, _ in members), strict=True)
+    )
     vectors, cases = np.array([look.embedding for _, look in members]), []
     for count in PHOTOS:
         rows = []
@@ -74,14 +77,17 @@ def _cases(
             own = np.flatnonzero((people == person) & ~poor)
             for _ in range(min(DRAWS, math.comb(len(own), count))):
                 chosen = rng.choice(own, count, replace=False)
-                fitted, likeness = person_vectors([members[row][1] for row in chosen], lone_likeness)
+                looks = [members[row][1] for row in chosen]
+                fitted, alike = person_vectors(looks), likeness(looks, lone_likeness)
                 untried = (people == person) & ~np.isin(photos, photos[chosen])
-                rows += [(v, likeness, people != person, untried & (k == 0)) for k, v in enumerate(fitted)]
+                rows += [(v, alike, people != person, untried & (k == 0)) for k, v in enumerate(fitted)]
         if len(rows) >= LEAST_PEOPLE * DRAWS:
             classes, likenesses, strangers, family = map(np.array, zip(*rows, strict=True))
             for kind, tried in (("clean", ~poor), ("poor", poor)):
                 similarities = classes @ vectors[tried].T
-                cases.append(Case(f"{name}, {count}, {kind}", similarities, likenesses, strangers[:, tried], family[:, tried]))
+                cases.append(
+                    Case(f"{name}, {count}, {kind}", similarities, likenesses, strangers[:, tried], family[:, tried])
+                )
     return cases
 
 

@@ -28,7 +28,7 @@ def descend(
 ) -> None:
     """Train in place, going on from the checkpoint if there is one, and leave the network in evaluation mode.
 
-    `loss` is given a generator and the step. Convolutions take Muon's orthogonalised steps; everything else takes AdamW's.
+    `loss` is given a generator and the step. Convolutions take Muon's orthogonalised steps, and the rest AdamW's.
     """
     kernels = [p for p in network.parameters() if p.ndim == 4 and p.shape[1] > 1]
     others = [p for p in network.parameters() if all(p is not kernel for kernel in kernels)]
@@ -48,7 +48,7 @@ def descend(
         adam.param_groups[0]["lr"] = now
         network.zero_grad()
         value = loss(np.random.default_rng([seed, step]), step)
-        value.backward()
+        torch.autograd.backward(value)
         adam.step()
         for kernel, momentum in zip(kernels, momenta, strict=True):
             _muon_step(kernel, momentum, now, decay)

@@ -13,8 +13,9 @@ EIGENFACES = 100  # for distance from face space
 # Chosen by the share of held-out people named at a fixed share of strangers.
 PRINCIPAL, IDENTITY = 600, 320
 GRADIENT_SHRINK, NETWORK_SHRINK = 0.15, 0.3
-GRADIENT_WEIGHT = 0.7
+GRADIENT_WEIGHT = 0.8
 TYPES = 64
+COPY_WEIGHT = 0.3  # of a poor or turned copy, where the photo itself has 1
 MOST_OF_ONE_PERSON = 0.25  # of a type
 
 
@@ -42,6 +43,8 @@ def whitening(features: Floats, specimens: Sequence[Specimen]) -> Layer:
     """The same treatment for the specimens' (n, 128) network features, to be folded into the network's last layer."""
     mean = _weights(specimens) @ features
     matrix = _discriminant(unit(features - mean), specimens, NETWORK_SHRINK, ordered=False)
+    clean = features[[specimen.clean for specimen in specimens]]
+    matrix /= np.median(np.linalg.norm((clean - mean) @ matrix.T, axis=1))  # the length then measures quality
     return Layer(matrix, -matrix @ mean)
 
 
@@ -52,7 +55,9 @@ def fit_types(embeddings: Floats, specimens: Sequence[Specimen], seed: int) -> F
     for _ in range(20):
         members = (embeddings @ unit(means).T).argmax(axis=1) == np.arange(TYPES)[:, None]
         means = (members * weights) @ embeddings / (members @ weights + 1e-12)[:, None]
-    largest_shares = [np.bincount(people[own], weights[own]).max() / weights[own].sum() if own.any() else 1 for own in members]
+    largest_shares = [
+        np.bincount(people[own], weights[own]).max() / weights[own].sum() if own.any() else 1 for own in members
+    ]
     return means[np.array(largest_shares) <= MOST_OF_ONE_PERSON].astype(np.float32)
 
 
@@ -63,7 +68,7 @@ def _people(specimens: Sequence[Specimen]) -> Indices:
 def _weights(specimens: Sequence[Specimen]) -> Floats:
     """They add up to 1. Someone with many photos counts for more than someone with one, but not in proportion."""
     people = _people(specimens)
-    weights = np.bincount(people)[people] ** -0.5 * [0.3 if specimen.poor else 1 for specimen in specimens]
+    weights = np.bincount(people)[people] ** -0.5 * [1 if specimen.clean else COPY_WEIGHT for specimen in specimens]
     return weights / weights.sum()
 
 

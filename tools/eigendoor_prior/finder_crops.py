@@ -61,7 +61,7 @@ class Crops:
             crops[index], moved = self._cut(placement, rng)
             points[index, : len(moved)] = moved
             scores[index, : len(moved)] = self.photos[placement.photo].scores[:MOST_FACES]
-        for index in np.flatnonzero(rng.random(count) < 0.12):  # a hand, a scarf, someone in front
+        for index in np.flatnonzero(rng.random(count) < 0.12).tolist():  # a hand, a scarf, someone in front
             (x, y), (width, height) = rng.integers(0, SIDE - 10, 2), rng.integers(6, 20, 2)
             crops[index, y : y + height, x : x + width] = crops[index - 1, ::-1][y : y + height, x : x + width]
         return placements, crops, _targets(points, scores)

@@ -14,6 +14,7 @@ from edge_app.core.align import LOOK_PX, TEMPLATE, move, similarity
 from edge_app.core.arrays import Floats, Indices, Picture, unit
 from edge_app.core.pyramid import Pyramid
 from eigendoor_prior.dataset import Photo
+from eigendoor_trainer.made_up import displace
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,6 @@ BYSTANDER_SCORE, BYSTANDER_PX = 0.9, 70  # the least for a face beside the subje
 LOOKALIKES = 30  # the people nearest to a face, with whom it is mixed
 COARSE = 16  # warps and masks are smooth, so they are computed on a grid of this side
 _GRID = np.stack(np.meshgrid(*[(np.arange(COARSE) + 0.5) * CANVAS_PX / COARSE - 0.5] * 2), axis=-1)
-_PIXELS = np.stack(np.meshgrid(*[np.arange(CANVAS_PX, dtype=np.float32)] * 2), axis=-1)
 
 
 class Mixer:
@@ -110,8 +110,7 @@ class Mixer:
     def _morph(self, index: int, shape: Floats, bend: Floats) -> Picture:
         pull = np.exp(-((_GRID[:, :, None] - shape) ** 2).sum(axis=-1) / (2 * 13**2))
         flow = pull @ (self.shapes[index] - shape) / (pull.sum(axis=-1, keepdims=True) + 0.1) + bend
-        field = cv2.resize(flow.astype(np.float32), (CANVAS_PX, CANVAS_PX)) + _PIXELS
-        return cv2.remap(self.canvases[index], field, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload,no-any-return]
+        return displace(self.canvases[index], cv2.resize(flow.astype(np.float32), (CANVAS_PX, CANVAS_PX)))
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from edge_app.core.features import standardise
 from eigendoor_prior.camera_faults import degrade, draw
 from eigendoor_prior.descent import descend
 from eigendoor_prior.layers import Trunk
-from eigendoor_prior.mixtures import CANVAS_PX, ZOOM, Lesson
+from eigendoor_prior.mixtures import CANVAS_PX, STORED_PX, ZOOM, Lesson
 from eigendoor_prior.tflite_writer import Layer
+from eigendoor_prior.turned_heads import turning
 
 PLAN = [
     (16, 2, False),
@@ -26,6 +27,8 @@ BATCH = 128
 # The network first learns only to point where the teacher does. After this share of the steps it also sees
 # lookalikes, and must be nearer to its own label than to any of DECOYS others.
 COARSE_SHARE, LOOKALIKE_SHARE, DECOYS = 0.25, 0.38, 2048
+# After this share of the steps, TURNED faces of each batch are turned on one of HEADS model heads, keeping their label.
+FACE_ON_SHARE, TURNED, HEADS = 0.416, 26, 1000
 
 _V, _U = torch.meshgrid(*[(torch.arange(LOOK_PX) + 0.5) / LOOK_PX * 2 - 1] * 2, indexing="ij")
 # A head as an egg with a nose, in half-widths of a look: enough to turn a face by some 20 degrees.
@@ -54,6 +57,8 @@ def train_network(
     """The network's layers, and (n, 64, 64, 1) sample inputs for quantising them."""
     labels = np.concatenate([anybody.labels, lookalikes.labels])
     targets, lights = torch.from_numpy(unit(labels - anybody.labels.mean(axis=0))), torch.from_numpy(light_maps)
+    shaping = np.random.default_rng(seed)
+    heads = torch.from_numpy(np.array([turning(STORED_PX, CANVAS_PX / ZOOM / LOOK_PX, shaping) for _ in range(HEADS)]))
     torch.manual_seed(seed)
     network = SmallNetwork(labels.shape[1])
 
@@ -65,6 +70,9 @@ def train_network(
             places = np.flatnonzero(rng.random(BATCH) < LOOKALIKE_SHARE)
             picked = rng.integers(len(lookalikes.faces), size=len(places))
             faces[places], rows[places] = lookalikes.faces[picked], len(anybody.faces) + picked
+        if step >= FACE_ON_SHARE * steps:
+            places = rng.choice(BATCH, TURNED, replace=False)
+            faces[places] = _turned(faces[places], heads[rng.integers(HEADS, size=TURNED)])
         embeddings = functional.normalize(network(_views(faces, lights)))
         right = (embeddings * targets[rows]).sum(dim=1, keepdim=True)
         if not fine:
@@ -75,6 +83,15 @@ def train_network(
     descend(network, loss, steps=steps, rate=3e-3, decay=0.05, seed=seed, checkpoint=work / "network.pt")
     torch.manual_seed(seed)
     return network.layers(), _views(np.array(anybody.faces[:600]), lights).permute(0, 2, 3, 1).numpy()
+
+
+def _turned(faces: Picture, heads: Tensor) -> Picture:
+    """(n, 100, 100) faces on (n, 100, 100, 3) turned heads, each before a plain or patchy wall."""
+    x = torch.from_numpy(faces)[:, None].float()
+    x = functional.grid_sample(x, heads[..., :2], padding_mode="border", align_corners=False)
+    patches = functional.interpolate(torch.randn(len(x), 1, 8, 8), x.shape[2:], mode="bilinear")
+    wall = draw(len(x), 10, 250) + patches * draw(len(x), 0, 60, share=0.5)
+    return wall.lerp(x, heads[:, None, :, :, 2])[:, 0].clamp(0, 255).round().byte().numpy()
 
 
 def _views(faces: Picture, lights: Tensor) -> Tensor:

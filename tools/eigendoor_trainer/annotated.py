@@ -17,10 +17,17 @@ from edge_app.errors import BadInput, Fault
 
 # Blue first, as OpenCV has it.
 COLOURS = {"known": (90, 200, 60), "unrecognised": (40, 150, 255), "unclear": (190, 190, 190), None: (255, 255, 255)}
-MOTION_TINT = (90, 45, 0, 0)
+MOTION = (255, 170, 40)
 PATH_FRAMES = 150
 # Of Linux, macOS and Windows in turn; Pillow's own font has little beyond ASCII.
-SYSTEM_FONTS = ("DejaVuSans.ttf", "NotoSansCJK-Regular.ttc", "Arial Unicode.ttf", "segoeui.ttf", "msyh.ttc", "malgun.ttf")
+SYSTEM_FONTS = (
+    "DejaVuSans.ttf",
+    "NotoSansCJK-Regular.ttc",
+    "Arial Unicode.ttf",
+    "segoeui.ttf",
+    "msyh.ttc",
+    "malgun.ttf",
+)
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
@@ -59,10 +66,10 @@ class Painter:
 
     def paint(self, picture: Picture, pipeline: Pipeline) -> Picture:
         """Draws on a colour frame in place."""
-        height, width = picture.shape[:2]
         if pipeline.motion.mask is not None:
-            mask = cv2.resize(pipeline.motion.mask, (width, height), interpolation=cv2.INTER_NEAREST)
-            cv2.add(picture, np.array(MOTION_TINT, float), picture, mask)
+            mask = cv2.morphologyEx(pipeline.motion.mask, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
+            outlines, step = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], pipeline.motion.step
+            cv2.polylines(picture, [outline * step + step // 2 for outline in outlines], True, MOTION, 1, cv2.LINE_AA)
         sightings = pipeline.sightings()
         self._paths = {s.visit: self._paths.get(s.visit, deque(maxlen=PATH_FRAMES)) for s in sightings}
         for sighting in sightings:

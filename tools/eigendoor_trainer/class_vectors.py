@@ -11,6 +11,7 @@ from edge_app.core.looks import Look
 from edge_app.core.strictness import DEFAULT_STRICTNESS, STRANGER_RATES
 
 TWIN_SIMILARITY = 0.9  # photos this alike are one moment, and share one photo's weight
+TURN_LOSS = 0.85  # of two photos' likeness, between face on and 45 degrees; measured on held-out people
 # The paper's characteristic views: a group of photos gets a class vector of its own, beside the person's mean, when
 # it has this many and points away from that mean.
 VIEW_PHOTOS, VIEW_SIMILARITY, MOST_VIEWS = 2, 0.87, 4
@@ -21,11 +22,10 @@ CLEARANCE_SPREADS = 0.5  # a threshold is raised this far above the closest know
 
 def fit_classes(people: Sequence[Sequence[Look]], strangers: Sequence[Look], calibration: Calibration) -> Classes:
     """Every person needs a look. Known strangers raise the thresholds that they come near, and compete for a match."""
-    fitted = [person_vectors(looks, calibration.lone_likeness) for looks in people]
-    vectors = np.concatenate([own for own, _ in fitted])
-    owners = np.repeat(np.arange(len(people)), [len(own) for own, _ in fitted])
-    likeness = np.array([likeness for _, likeness in fitted], np.float32)[owners]
-    handicaps = calibration.slope * likeness
+    fitted = [person_vectors(looks) for looks in people]
+    vectors = np.concatenate(fitted)
+    owners = np.repeat(np.arange(len(people)), [len(own) for own in fitted])
+    handicaps = calibration.slope * np.array([likeness(looks, calibration.lone_likeness) for looks in people])[owners]
     if not strangers:
         return Classes(vectors, owners, handicaps)
     outsiders = np.array([look.embedding for look in strangers])
@@ -33,7 +33,8 @@ def fit_classes(people: Sequence[Sequence[Look]], strangers: Sequence[Look], cal
     threshold = tail.similarity(STRANGER_RATES[DEFAULT_STRICTNESS] / len(vectors)) + handicaps
     wanted = similarities.max(axis=1) + CLEARANCE_SPREADS * tail.spread - threshold
     # Never past halfway to the person's own photos: beyond that, competing as a rival does the job at less cost.
-    handicaps = handicaps + np.minimum(wanted, (np.sqrt(likeness.clip(0)) - threshold) / 2).clip(0)
+    own = np.array([np.mean([look.embedding @ v for look in people[o]]) for v, o in zip(vectors, owners, strict=True)])
+    handicaps = handicaps + np.minimum(wanted, (own - threshold) / 2).clip(0)
     closest = np.argsort(-similarities, axis=1)[:, :RIVALS_EACH]
     rivals = np.unique(closest[np.take_along_axis(similarities, closest, 1) > calibration.pairs.similarity(RIVAL_RATE)])
     return Classes(
@@ -43,29 +44,40 @@ def fit_classes(people: Sequence[Sequence[Look]], strangers: Sequence[Look], cal
     )
 
 
-def person_vectors(looks: Sequence[Look], lone_likeness: float) -> tuple[Floats, float]:
-    """(k, n) class vectors, the person's mean first, and how alike the person's photos are.
-
-    Very alike photos come from one camera and one light, which a stranger may share, so likeness sets a handicap.
-    A burst says no more than a lone photo does, so it is capped at a lone photo's.
-    """
-    vectors = np.array([look.embedding for look in looks])
-    similarities = vectors @ vectors.T
-    shares = 1 / np.count_nonzero(similarities > TWIN_SIMILARITY, axis=1).astype(np.float32)
-    weights = shares * np.array([look.quality.value for look in looks], np.float32)
-    weighted = weights[:, None] * vectors
+def person_vectors(looks: Sequence[Look]) -> Floats:
+    """(k, n) class vectors, the person's mean first."""
+    vectors, shares = np.array([look.embedding for look in looks]), _shares(looks)
+    weighted = vectors * (shares * np.array([look.quality.value for look in looks], np.float32))[:, None]
     mean = unit(weighted.sum(axis=0))
     views = [unit(weighted[members].sum(axis=0)) for members in _views(vectors, shares)]
-    likeness = lone_likeness
-    if len(looks) > 1:
-        same = weights @ weights
-        likeness = min(likeness, float((weights @ similarities @ weights - same) / (weights.sum() ** 2 - same)))
-    return np.array([mean, *(view for view in views if view @ mean < VIEW_SIMILARITY)]), likeness
+    return np.array([mean, *(view for view in views if view @ mean < VIEW_SIMILARITY)])
+
+
+def likeness(looks: Sequence[Look], lone_likeness: float) -> float:
+    """How alike in texture a person's photos are, or would be if the head were held still.
+
+    Very alike photos come from one camera and one light, which a stranger may share, so this sets the handicap.
+    A burst says no more than a lone photo does, so it is capped at a lone photo's.
+    """
+    if len(looks) == 1:
+        return lone_likeness
+    textures = np.array([look.texture for look in looks])
+    turns = np.array([min(look.quality.turn, 1) for look in looks], np.float32)
+    shares = _shares(looks)
+    weights = np.outer(shares, shares) - np.diag(shares**2)
+    kept = 1 - TURN_LOSS * np.abs(turns[:, None] - turns)
+    return float(np.clip((weights * (textures @ textures.T)).sum() / (weights * kept).sum(), 0, lone_likeness))
+
+
+def _shares(looks: Sequence[Look]) -> Floats:
+    """Each photo's share of its moment."""
+    vectors = np.array([look.embedding for look in looks])
+    return 1 / np.count_nonzero(vectors @ vectors.T > TWIN_SIMILARITY, axis=1).astype(np.float32)
 
 
 def _views(vectors: Floats, shares: Floats) -> list[Indices]:
     """Groups of like vectors, made by halving the most varied group along its main axis."""
-    groups, whole = [np.arange(len(vectors))], []
+    groups, whole = [np.arange(len(vectors))], list[Indices]()
     while groups and len(groups) + len(whole) < MOST_VIEWS:
         members = groups.pop(0)
         centred = vectors[members] - shares[members] @ vectors[members] / shares[members].sum()

@@ -20,7 +20,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         except ModuleNotFoundError as error:
             if (error.name or "").split(".")[0] not in LAPTOP_MODULES:
                 raise
-            raise BadInput(f'{error.name} is not installed; in the project\'s folder, run: pip install ".[train]"') from error
+            raise BadInput(
+                f'{error.name} is not installed; in the project\'s folder, run: pip install ".[train]"'
+            ) from error
 
     return run("eigendoor", body)
 
@@ -77,11 +79,18 @@ def _parser() -> Parser:
     identify = command("identify", "say who is in each photo", model, judging, lines)
     identify.add_argument("images", metavar="IMAGE", nargs="+")
     watch = command("watch", "print an event for each visit in a video or at a camera", model, judging, lines)
-    watch.add_argument("--source", metavar="S", required=True, help="a video file, a camera's device or number, or a URL")
+    watch.add_argument(
+        "--source", metavar="S", required=True, help="a video file, a camera's device or number, or a URL"
+    )
     watch.add_argument("--save", metavar="OUT.mp4", type=Path, help="write the video with what was seen drawn on it")
     evaluate = command("evaluate", "say how well a household's photos will work", gallery, judging)
     evaluate.add_argument(
-        "-o", "--output", metavar="PAGE.html", type=Path, default="eigendoor-report.html", help="the report (%(default)s)"
+        "-o",
+        "--output",
+        metavar="PAGE.html",
+        type=Path,
+        default="eigendoor-report.html",
+        help="the report (%(default)s)",
     )
     deploy = command("deploy", "give the daemon a model", model)
     deploy.add_argument("target", metavar="STATE_DIR", help="the daemon's state folder")

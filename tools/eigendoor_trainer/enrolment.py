@@ -65,7 +65,7 @@ def _too_alike(model: Model) -> list[str]:
 def _strangers_like_family(model: Model, strangers: Folder) -> list[str]:
     household = make_household(model)
     return [
-        f"A face in {sample.path} looks like {person.name} and is now refused. If it is {person.name}, remove the photo."
+        f"A face in {sample.path} looks like {person.name} and is now refused. If it is them, remove the photo."
         for sample in strangers.used
         if (person := household.judge([sample.look]).person)
     ]

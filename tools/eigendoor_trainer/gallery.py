@@ -45,7 +45,9 @@ def read_gallery(root: Path, more_strangers: Path | None = None) -> Gallery:
             people.setdefault(person_of(entry), []).extend(_files(entry))
     if not any(people.values()):
         found = "its photos are not in sub-folders" if loose and not people else "no photos"
-        raise BadInput(f"{root}: {found}; make one sub-folder a person, such as {root / 'Anna'}, with their photos in it")
+        raise BadInput(
+            f"{root}: {found}; make one sub-folder a person, such as {root / 'Anna'}, with their photos in it"
+        )
     if len(people) > MOST_PEOPLE:
         raise BadInput(f"{root}: {len(people)} people, and a model holds {MOST_PEOPLE}; is this the right folder?")
     if len({person.id for person in people}) < len(people):

@@ -37,7 +37,7 @@ def _faces(photo: Surveyed, household: Household) -> list[dict[str, Any]]:
         {
             "box": look.face.box_within(photo.width, photo.height),
             "verdict": judgement.verdict,
-            "name": judgement.person and judgement.person.name,
+            "name": judgement.name,
             "score": round(judgement.score, 3),
         }
         for look, judgement in zip(photo.looks, judgements, strict=True)

@@ -14,8 +14,6 @@ WIDTH, HEIGHT = 104, 136
 COARSE = (WIDTH // 4, HEIGHT // 4)  # colour and shape are smooth, and stored at this size
 LANDMARKS = (TEMPLATE + 0.5) * 1.25 + [11.5, 37.5]
 
-_PIXELS = np.stack(np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT)), axis=-1).astype(np.float32)
-
 
 def made_up_face(rng: np.random.Generator) -> Picture:
     """A (136, 104, 3) head, blue first: the mean face plus random amounts of each eigenface."""
@@ -31,12 +29,14 @@ def made_up_face(rng: np.random.Generator) -> Picture:
 
 def head_mask() -> Floats:
     """(136, 104): 1 on the head and 0 around it, with a soft edge."""
-    x, y = (_PIXELS[..., 0] - 51.5) / 44, (_PIXELS[..., 1] - 68) / 61
+    down, across = np.indices((HEIGHT, WIDTH), np.float32)
+    x, y = (across - 51.5) / 44, (down - 68) / 61
     return np.clip((1 - np.hypot(x * (1 + 0.22 * y.clip(0) ** 2), y)) * 18, 0, 1)
 
 
 def displace(picture: Picture, flow: Floats) -> Picture:
-    across, down = cv2.split(_PIXELS + flow)
+    """Each pixel is taken from where the (height, width, 2) flow points."""
+    down, across = np.indices(flow.shape[:2], np.float32) + flow.transpose(2, 0, 1)[::-1]
     return cv2.remap(picture, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from edge_app.adapters.models import make_observer
 from edge_app.adapters.tflite import TfliteGraph
 from edge_app.core.arrays import Floats
-from edge_app.core.calibration import Tail
+from edge_app.core.calibration import Calibration, Tail
 from edge_app.core.face import Face
 from edge_app.core.pyramid import Pyramid
 from edge_app.errors import BadInput
@@ -20,32 +20,22 @@ from eigendoor_trainer.tails import fit_tail
 MOST_BYTES = 200 << 20
 GRADIENT_WEIGHT = 0.3  # a large network needs little help
 STRANGERS = 500  # made-up ones, which give 124,750 pairs
-HOPELESS_SIMILARITY = 0.97
+# Made-up strangers are about as alike as real ones at one camera. These take their tail to that of held-out people in
+# varied photos, and back up as a person's photos grow alike. Both are in spreads, fitted with two MobileFaceNets.
+SHIFT_SPREADS, SLOPE_SPREADS = 0.8, 1.7
+HOPELESS_SIMILARITY = 0.8  # of the usual pair of them
 
 
 def with_network(prior: Model, path: Path) -> Model:
-    """No real face ships, so the prior's calibration is carried over by way of made-up strangers.
-
-    Both networks see the same ones. The prior's tails, which were fitted on real people, are then shifted and
-    stretched by whatever takes our network's tail on those strangers to the new network's.
-    """
+    """No real face ships, so the network's tail is measured on made-up strangers."""
     no_types = np.zeros((0, 0))  # they are means of our network's features
     space = dataclasses.replace(prior.space, gradient_weight=GRADIENT_WEIGHT, types=no_types, outside_network=True)
     model = dataclasses.replace(prior, network=_read(path), space=space)
-    ours, theirs = _made_up_tail(prior), _made_up_tail(model)
-    if not (theirs.spread > 1e-3 and theirs.similarity(1e-4) < HOPELESS_SIMILARITY):
+    measured = _made_up_tail(model)
+    if not (measured.spread > 1e-3 and measured.mean < HOPELESS_SIMILARITY):
         raise BadInput(f"{path}: this network finds different faces alike; it must give a face embedding")
-    stretch = theirs.spread / ours.spread
-
-    def carried(similarity: float) -> float:
-        return theirs.mean + stretch * (similarity - ours.mean)
-
-    old = prior.calibration
-    pairs = Tail(carried(old.pairs.mean), old.pairs.spread * stretch)
-    # A handicap is the slope times a likeness, so it carries its own share of the shift.
-    classes = Tail(carried(old.classes.mean) - old.slope * carried(0), old.classes.spread * stretch)
-    lone_likeness = min(carried(old.lone_likeness), 1.0)
-    calibration = dataclasses.replace(old, pairs=pairs, classes=classes, lone_likeness=lone_likeness)
+    tail = Tail(measured.mean - SHIFT_SPREADS * measured.spread, measured.spread)
+    calibration = Calibration(tail, tail, SLOPE_SPREADS * tail.spread, prior.calibration.lone_likeness)
     return dataclasses.replace(model, calibration=calibration)
 
 

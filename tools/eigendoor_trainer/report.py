@@ -29,7 +29,9 @@ def sentences(outlook: Outlook) -> list[str]:
     if outlook.misnamed:
         lines.append(f"Given someone else's name in {outlook.misnamed}.")
     for other, count in outlook.confusions.most_common(3):
-        lines.append(f"May be confused with {other.name}: {count} of these photos {'is' if count == 1 else 'are'} close.")
+        lines.append(
+            f"May be confused with {other.name}: {count} of these photos {'is' if count == 1 else 'are'} close."
+        )
     return lines + [f"Add {advice}." for advice in outlook.advice]
 
 
@@ -76,7 +78,8 @@ def _plot(outlook: Outlook, threshold: float) -> str:
     def x(score: float) -> str:
         return f"{2 + 96 * score:.1f}%"
 
-    marks = [f'<line x1="2%" x2="98%" y1="62" y2="62"/><line class="bar" x1="{x(threshold)}" x2="{x(threshold)}" y1="4" y2="62"/>']
+    marks = ['<line x1="2%" x2="98%" y1="62" y2="62"/>']
+    marks += [f'<line class="bar" x1="{x(threshold)}" x2="{x(threshold)}" y1="4" y2="62"/>']
     marks += [f'<text x="{x(tick)}" y="78">{tick:g}</text>' for tick in (0, 0.25, 0.5, 0.75, 1)]
     for index, trial in enumerate(outlook.trials):
         kind = "hit" if trial.judgement.person == outlook.person else "miss"

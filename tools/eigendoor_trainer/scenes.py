@@ -18,7 +18,7 @@ WIDTH, HEIGHT, FPS = 640, 480, 15
 _BODY = (208, 420)  # width and height of a figure, whose head is at its top
 _HEAD_LEFT = (_BODY[0] - made_up.WIDTH) // 2
 _FACE = complex(_BODY[0] / 2, 82)  # the middle of the face
-_FACE_PX = 66  # its width
+_FACE_PX = 74  # its width
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,9 @@ def figure(seed: int) -> Floats:
 
 
 def portrait(person: Floats, rng: np.random.Generator) -> Picture:
-    """A (400, 320, 3) snapshot, each with its own wall, distance, tilt and light."""
+    """A (400, 320, 3) snapshot, each with its own wall, distance, tilt, grimace and light."""
+    flow = cv2.resize(rng.normal(0, 1.3, (28, 14, 2)), _BODY, interpolation=cv2.INTER_CUBIC)
+    person = made_up.displace(person, flow.astype(np.float32))
     picture = np.full((400, 320, 3), rng.uniform(120, 220) + rng.uniform(-20, 20, 3), np.float32)
     _place(picture, person, complex(*rng.uniform(140, 190, 2)), rng.uniform(80, 130), rng.normal(0, 0.08))
     light = rng.uniform(0.8, 1.1) + rng.uniform(-0.35, 0.35) * np.linspace(-1, 1, 320)[:, None]

@@ -72,7 +72,9 @@ def _candidates(photos: Sequence[Surveyed], skipped: dict[Path, str]) -> list[Sa
             skipped[photo.path] = f"duplicate of {first.name}"
         else:
             supports = _supports(photo)
-            clear = [(look, support) for look, support in zip(photo.looks, supports, strict=True) if not look.quality.flaw]
+            clear = [
+                (look, support) for look, support in zip(photo.looks, supports, strict=True) if not look.quality.flaw
+            ]
             samples += [Sample(photo.path, look, len(photo.looks), support) for look, support in clear]
             if flaw := photo.looks[int(np.argmax(supports))].quality.flaw:
                 skipped[photo.path] = f"the face is {flaw}"
@@ -133,10 +135,13 @@ def _keep(
     """Use the group, less its outliers and anyone else's faces, and give a reason for every photo left out."""
     vectors = embeddings(group)
     own = dict(zip(group, _leave_one_out(vectors), strict=True))
-    least, close = OUTLIER_SHARE * np.median(list(own.values())), pairs.similarity(LIKE_ONE_RATE)
+    usual = np.median(list(own.values()))
+    # Outliers are measured against the more typical half alone, or two of them would vouch for each other.
+    core = _centre([sample for sample in group if own[sample] >= usual])
+    least, close = OUTLIER_SHARE * usual, pairs.similarity(LIKE_ONE_RATE)
     for sample, vector in zip(group, vectors, strict=True):
         misfiled = _lookalike(vector, others, max(own[sample] + MISFILED_LEAD, close))
-        if not misfiled and (own[sample] >= least or np.count_nonzero(vectors @ vector >= least + MISFILED_LEAD) > 2):
+        if not misfiled and (core @ vector >= least or np.count_nonzero(vectors @ vector >= least + MISFILED_LEAD) > 2):
             folder.used.append(sample)
             folder.skipped.pop(sample.path, None)
     used = {sample.path for sample in folder.used}

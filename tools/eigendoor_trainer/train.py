@@ -34,8 +34,12 @@ def enrol_gallery(gallery: Gallery, prior_path: Path, network: Path | None) -> E
     if network:
         prior = with_network(prior, network)
     paths = [path for files in (*gallery.people.values(), gallery.strangers) for path in files]
-    with Progress(*Progress.get_default_columns()[:2], MofNCompleteColumn(), console=Console(stderr=True), transient=True) as bar:
-        surveyed = {photo.path: photo for photo in bar.track(survey(prior, paths), len(paths), description="Reading photos")}
+    with Progress(
+        *Progress.get_default_columns()[:2], MofNCompleteColumn(), console=Console(stderr=True), transient=True
+    ) as bar:
+        surveyed = {
+            photo.path: photo for photo in bar.track(survey(prior, paths), len(paths), description="Reading photos")
+        }
     people = {person: [surveyed[path] for path in files] for person, files in gallery.people.items()}
     enrolment = enrol(prior, people, [surveyed[path] for path in gallery.strangers])
     if not any(folder.used for folder in enrolment.folders.values()):
@@ -66,7 +70,9 @@ def print_summary(enrolment: Enrolment, gallery: Gallery) -> None:
         remarks = {path: f"skipped, {reason}" for path, reason in folder.skipped.items()}
         remarks |= {s.path: f"used the likeliest of {s.faces} faces" for s in folder.used if s.faces > 1}
         lines = (printable(f"{_short(path, gallery.root)}: {remark}") for path, remark in sorted(remarks.items()))
-        table.add_row(printable(name), str(len({s.path for s in folder.used})), str(len(folder.skipped)), "\n".join(lines))
+        table.add_row(
+            printable(name), str(len({s.path for s in folder.used})), str(len(folder.skipped)), "\n".join(lines)
+        )
     console = plain_console()
     with console.capture() as captured:
         console.print(table)

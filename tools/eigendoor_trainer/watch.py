@@ -46,7 +46,8 @@ def watch(model_path: Path, source: str, strictness: str, as_json: bool, save: P
 def _line(event: Event) -> str:
     judgement = event.judgement
     minutes, seconds = divmod(round(event.time, 1), 60)
-    name = judgement.person.name if judgement.person else "-"
     looks = f"{event.looks} look{'' if event.looks == 1 else 's'}"
     when = f"{minutes:02.0f}:{seconds:04.1f}"
-    return printable(f"{when}  {judgement.verdict:<12}  {name}  (score {judgement.score:.2f}, {looks})")
+    return printable(
+        f"{when}  {judgement.verdict:<12}  {judgement.name or '-'}  (score {judgement.score:.2f}, {looks})"
+    )

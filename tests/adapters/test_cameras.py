@@ -1,0 +1,35 @@
+import functools
+import http.server
+import threading
+
+import pytest
+
+from edge_app.adapters.cameras import without_secrets
+from eigendoor_trainer.scenes import walk_up
+from stage import FAMILY, film, run
+
+
+@pytest.mark.parametrize(
+    "url", ["rtsp://me:hunter2@cam:554/a", "rtsp://me:hun/t@r2@cam:554/a", "rtsp://cam:554/user=me&password=hunter2"]
+)
+def test_a_password_is_left_out_wherever_the_camera_wants_it(url):
+    assert without_secrets(url) == "rtsp://cam:554"
+
+
+def test_a_stream_that_ends_is_a_fault_and_its_password_is_not_shown(model_path, tmp_path):
+    film(tmp_path / "live.mkv", [walk_up(FAMILY["Anna"], 0, 1)], 1)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        result = run("watch", model_path, "--source", f"http://me:hunter2@127.0.0.1:{server.server_port}/live.mkv")
+        server.shutdown()
+    assert result.code == 1
+    assert "stopped sending frames" in result.err
+    assert "hunter2" not in result.err
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"), [("gone.mp4", "no such file"), ("/dev/video99", "no such camera"), (__file__, "not a video")]
+)
+def test_a_bad_source_is_named(model_path, source, cause):
+    assert run("watch", model_path, "--source", source).refused(source, cause)

@@ -1,0 +1,74 @@
+"""Made-up video through the real graphs."""
+
+import itertools
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge_app.adapters.models import make_household, open_model
+from edge_app.core.pipeline import Pipeline
+from eigendoor_trainer.scenes import FPS, Actor, Pose, changing_light, doorway, hung, walk_up
+from stage import FAMILY, STRANGER, grey
+
+ANNA, BEN = FAMILY["Anna"], FAMILY["Ben"]
+
+
+@pytest.fixture(scope="module")
+def play(model_path):
+    model, observer = open_model(model_path)
+
+    def events(pictures):
+        pipeline, found = Pipeline(observer, make_household(model)), []
+        for index, picture in enumerate(pictures):
+            if pipeline.wants(index / FPS):
+                found += pipeline.step(grey(picture), index / FPS)
+        found += pipeline.finish()
+        return [(e.judgement.name or e.judgement.verdict, e.time) for e in found]
+
+    return events
+
+
+@pytest.mark.parametrize(
+    ("person", "expected"), [(ANNA, "Anna"), (STRANGER, "unrecognised")], ids=["family", "stranger"]
+)
+def test_walks_up_and_stands_still_for_a_minute(play, person, expected):
+    arrival = list(doorway([walk_up(person, 0.5, 60)], 4))
+    ((told, time),) = play(itertools.chain(arrival, arrival[-FPS:] * 60))
+    assert told == expected
+    assert time <= 0.5 + 0.45 + 1  # the face is 40 px wide 0.45 s after it appears
+
+
+def test_two_cross_paths(play):
+    actors = [
+        Actor(ANNA, [Pose(0.3, 60, 200, 70), Pose(4, 580, 200, 70)]),
+        Actor(STRANGER, [Pose(0.3, 580, 205, 85), Pose(4, 60, 205, 85)]),
+    ]
+    assert sorted(told for told, _ in play(doorway(actors, 5))) == ["Anna", "unrecognised"]
+
+
+def test_a_cloud_and_a_lamp_over_a_portrait_on_the_wall(play):
+    assert play(changing_light([hung(ANNA)])) == []
+
+
+def test_walking_past_a_portrait_on_the_wall(play):
+    passer = Actor(BEN, [Pose(0.3, 500, 120, 75), Pose(4, -100, 120, 75)])
+    assert [told for told, _ in play(doorway([hung(ANNA), passer], 6))] == ["Ben"]
+
+
+def test_far_off_is_unclear_and_never_named(play):
+    far = Actor(ANNA, [Pose(0.3, 100, 200, 29), Pose(4, 400, 200, 29)])
+    assert [told for told, _ in play(doorway([far], 5))] == ["unclear"]
+
+
+def test_the_camera_changes_size_during_a_visit(play):
+    pictures = list(doorway([walk_up(ANNA, 0.2, 5)], 5))
+    resized = [cv2.resize(picture, (1920, 1440)) for picture in pictures[45:]]
+    assert [told for told, _ in play(pictures[:45] + resized)] == ["Anna"]
+
+
+@given(st.integers(1, 200), st.integers(1, 200))
+def test_noise_of_any_size_is_no_event(play, height, width):
+    assert play(np.random.default_rng(height).integers(0, 256, (8, height, width, 3), np.uint8)) == []

@@ -1,0 +1,63 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from edge_app.adapters.models import open_model
+from edge_app.adapters.tflite import TfliteGraph
+from eigendoor_prior.dataset import read_photos
+from eigendoor_prior.tflite_writer import Layer, float_graph, int8_graph
+from stage import run
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch", reason='needs torch: pip install ".[prior]"')
+
+
+def test_the_exported_graphs_compute_what_torch_does(torch):
+    from eigendoor_prior.finder_training import FinderNetwork
+    from eigendoor_prior.network_training import SmallNetwork
+
+    torch.manual_seed(0)
+    inputs = torch.randn(16, 1, 64, 64)
+    samples = inputs.permute(0, 2, 3, 1).numpy()
+    for network in (FinderNetwork(), SmallNetwork(128)):
+        for _ in range(20):
+            network(inputs)  # moves the batch norms off their defaults
+        expected = network.eval()(inputs).detach().numpy()
+        layers = network.layers()
+        for content, tolerance in ((float_graph(layers, (1, 64, 64, 1)), 1e-4), (int8_graph(layers, samples), 0.1)):
+            graph = TfliteGraph(content)
+            got = np.array([graph.run(graph.encode(sample)) for sample in samples])
+            assert np.linalg.norm(got - expected) < tolerance * np.linalg.norm(expected)
+
+
+def test_a_person_is_wholly_held_out_or_not_at_all(data):
+    photos = [photo for photo in read_photos(data / "train") if photo.person]
+    held_out, fitted = ({photo.person for photo in photos if photo.held_out == side} for side in (True, False))
+    assert not held_out & fitted
+    assert {person.split("/")[0] for person in held_out} == {photo.source for photo in photos}
+
+
+@pytest.mark.usefixtures("torch")
+def test_a_brief_rebuild_gives_a_prior_that_trains_with_a_teacher_and_without(data, tmp_path):
+    small = tmp_path / "data"
+    small.mkdir()
+    for name in ("lfw", "london", "no_faces"):
+        (small / name).symlink_to(data / "train" / name)
+    header, *rows = (data / "train" / "faces.csv").read_text().splitlines()
+    (small / "faces.csv").write_text("\n".join([header, *(r for r in rows if r.startswith(("london", "lfw/A")))]))
+    rng, teacher = np.random.default_rng(0), tmp_path / "teacher.tflite"
+    layers = [
+        Layer(rng.standard_normal((2, 8, 8, 3)), np.zeros(2), 8),
+        Layer(rng.standard_normal((32, 336)), np.zeros(32)),
+    ]
+    teacher.write_bytes(float_graph(layers, (1, 112, 96, 3)))
+    for choice, has_network in ((["--teacher", teacher], True), (["--no-teacher"], False)):
+        options = ["--effort", "0.002", "--work", tmp_path / "work", "--output", tmp_path]
+        subprocess.run([sys.executable, "-m", "eigendoor_prior", small, *choice, *options], check=True)
+        assert (open_model(tmp_path / "prior.eigen")[0].network is not None) == has_network
+        trained = run("train", data / "test" / "yale", "-o", tmp_path / "a.eigen", "--prior", tmp_path / "prior.eigen")
+        assert "15 people" in trained.out

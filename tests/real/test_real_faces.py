@@ -1,0 +1,52 @@
+"""A quick sample of the benchmark's checks, on real photos and video."""
+
+from edge_app.prior import PRIOR_PATH
+from eigendoor_bench.commands import stills, train
+from eigendoor_bench.households import Tally, draws, photos_of
+from stage import identify, run
+
+
+def names(model, clip):
+    return [event["name"] or event["event_type"] for event in run("watch", model, "--source", clip, "--json").lines]
+
+
+def test_every_form_of_one_photo_gives_the_same_person(data, tmp_path):
+    forms = sorted((data / "formats" / "one_face").iterdir())
+    model = train({"Her": [data / "formats" / "one_face" / "baseline.jpg"]}, tmp_path)
+    assert identify(model, *forms) == [["Her"]] * 23
+    assert run("identify", model, *(data / "formats" / "phone").iterdir()).code == 0
+
+
+def test_strangers_from_the_familys_own_camera_are_not_named(data, tmp_path):
+    tally = Tally()
+    for index, draw in enumerate(draws(photos_of(data, "orl"), 4)):
+        model = train(draw.enrolled, tmp_path / str(index))
+        for probe, line in zip(draw.probes, run("identify", model, *draw.probes, "--json").lines, strict=True):
+            tally.add(draw, probe, next((face["name"] for face in line["faces"]), None))
+    assert tally.named >= 0.96 * tally.family
+    assert tally.strangers_named <= 0.003 * tally.strangers
+    assert tally.misnamed == 0
+
+
+def test_pets_and_rooms_are_not_people(data, model_path):
+    verdicts = identify(model_path, *(data / "test" / "no_faces").iterdir())
+    assert {verdict for faces in verdicts for verdict in faces} <= {"unclear", "unrecognised"}
+    assert sum("unrecognised" in faces for faces in verdicts) <= 0.01 * len(verdicts)
+
+
+def test_a_crowd_at_a_door_is_about_one_visit_each(data):
+    events = names(PRIOR_PATH, data / "video" / "doorway.mp4")
+    assert 12 <= len(events) <= 18
+    assert set(events) <= {"unrecognised", "unclear"}
+
+
+def test_motion_without_a_face_is_no_event(data, model_path):
+    assert [names(model_path, clip) for clip in (data / "video" / "no_faces").iterdir()] == [[], [], []]
+
+
+def test_signers_are_named_in_other_clips_and_never_wrongly(data, tmp_path):
+    clips = {folder.name: sorted(folder.iterdir()) for folder in (data / "video" / "signers").iterdir()}
+    model = train({name: stills(own[0], tmp_path) for name, own in clips.items()}, tmp_path)
+    told = [(name, names(model, clip)) for name, own in clips.items() for clip in own[1:]]
+    assert sum(name in events for name, events in told) >= 13
+    assert all(set(events) <= {name, "unrecognised", "unclear"} for name, events in told)
