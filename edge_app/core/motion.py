@@ -15,6 +15,7 @@ CHANGE = 0.09  # in log brightness; several times the noise of a subsampled fram
 RELIGHT_CHANGE, RELIGHT_SHARE = 0.2, 0.7  # this much change over this much of the frame is light, not a visitor
 SURROUND_CELLS = 15  # change that is smooth over this distance is light too: a cloud, a lamp's cone
 SMALLEST_BLOB_CELLS = 3
+STIR_NOISES = 9  # times the median change, which is 6 deviations of a sensor's noise
 
 # In logs, a change of light adds a constant. The offset keeps noise in the shadows from counting as change.
 _LOG = np.log(np.arange(256) + 32, dtype=np.float32)
@@ -23,16 +24,22 @@ _LOG = np.log(np.arange(256) + 32, dtype=np.float32)
 @dataclass(frozen=True)
 class Motion:
     regions: tuple[Box, ...] = ()  # in frame pixels
-    mask: Picture | None = None  # subsampled; not 0 where something moves
-    step: int = 1  # frame pixels per cell of the mask
+    change: Floats | None = None  # subsampled; how much each cell differs from the background, light aside
+    step: int = 1  # frame pixels per cell
     settled: bool = False  # the background is old enough for "no motion" to mean that a thing is still
 
-    def touches(self, box: Box) -> bool:
-        if self.mask is None:
+    def mask(self) -> Picture:
+        """1 in the cells that move."""
+        return np.zeros((1, 1), np.uint8) if self.change is None else (self.change > CHANGE).view(np.uint8)
+
+    def stirs(self, box: Box) -> bool:
+        """Whether anything moves in a box, even as little as a head that is held still."""
+        if self.change is None:
             return False
         x, y, width, height = (value / self.step for value in box)
         rows, columns = (slice(max(0, int(at)), max(0, int(at + px) + 1)) for at, px in ((y, height), (x, width)))
-        return bool(self.mask[rows, columns].any())
+        most = self.change[rows, columns].max(initial=0)
+        return bool(most > CHANGE or (most > CHANGE / 2 and most > STIR_NOISES * np.median(self.change[::3, ::3])))
 
 
 class MotionDetector:
@@ -56,8 +63,8 @@ class MotionDetector:
         if np.count_nonzero(strength > RELIGHT_CHANGE) > RELIGHT_SHARE * change.size:
             self._background, self._began = small, time
             return Motion()
-        mask = (cv2.absdiff(change, cv2.blur(change, (SURROUND_CELLS, SURROUND_CELLS))) > CHANGE).view(np.uint8)
-        return Motion(_blobs(mask, step), mask, step, settled)
+        strength = cv2.absdiff(change, cv2.blur(change, (SURROUND_CELLS, SURROUND_CELLS)))
+        return Motion(_blobs((strength > CHANGE).view(np.uint8), step), strength, step, settled)
 
 
 def _blobs(mask: Picture, step: int) -> tuple[Box, ...]:

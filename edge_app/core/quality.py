@@ -14,7 +14,7 @@ from edge_app.core.finder import SURE_LOGIT
 SMALLEST_PX, FULL_PX = 36.0, 80.0  # Face.size; a face is about 0.85 times this wide
 LEAST_CONTRAST, FULL_CONTRAST = 2.5, 10.0  # grey levels
 LEAST_SHARPNESS, FULL_SHARPNESS = 0.11, 0.2
-LEAST_STRENGTH = 0.6
+LEAST_STRENGTH = 0.5
 # The eyes' distance apart over their height above the mouth: 1 face on, and this between heads turned 45 and 60
 # degrees. Beyond it strangers' profiles look alike, and the training data has too few profiles to calibrate on.
 LEAST_BREADTH = 0.58

@@ -112,4 +112,4 @@ def _surprise(track: Track, face: Face, time: float) -> float:
 
 def _moves(face: Face, motion: Motion) -> bool:
     x, y, width, height = face.box
-    return motion.touches((x + 0.15 * width, y + 0.2 * height, 0.7 * width, 0.7 * height))
+    return motion.stirs((x + 0.15 * width, y + 0.2 * height, 0.7 * width, 0.7 * height))

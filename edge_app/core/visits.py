@@ -29,6 +29,7 @@ PATIENCE_S = 0.7  # from the first clear look to "unrecognised", which leaves ti
 NEAR_MISS_SCORE, NEAR_MISS_PATIENCE_S = 0.3, 3.0  # probably family: a false stranger alert is worth a wait
 GOOD_QUALITY, IMPROVING_S = 0.6, 1.2  # short of a good look, wait while looks keep getting better
 UNCLEAR_AFTER_S = 10.0
+GLIMPSE_S = 0.25  # an unclear face seen for less than this is no event
 HIDDEN_S = 5.0  # a face can be away this long without its visit ending
 RETURN_S = 30.0  # the same person, back within this, is not announced again
 
@@ -130,7 +131,8 @@ class Visits:
             good = visit.looks[0].quality.value >= GOOD_QUALITY
             settled = away >= PATIENCE_S if not good and away else good or time - visit.improved >= IMPROVING_S
             return judgement if ending or (time - visit.first_clear >= patience and settled) else None
-        if not visit.excused and (away >= HIDDEN_S or visit.seen - visit.began >= UNCLEAR_AFTER_S):
+        stayed = visit.seen - visit.began
+        if not visit.excused and stayed >= (GLIMPSE_S if away >= HIDDEN_S else UNCLEAR_AFTER_S):
             return Judgement("unclear", None, judgement.score)
         return None
 
@@ -160,10 +162,17 @@ class Visits:
         gap = later.began - earlier.seen
         if not 0 < gap <= RETURN_S or not (earlier.is_face and later.is_face):
             return False
-        size = max(earlier.face.size, later.first_face.size)
-        apart = abs(earlier.face.centre - later.first_face.centre) + 2 * abs(earlier.face.size - later.first_face.size)
-        same_place = gap <= HIDDEN_S and apart <= SAME_PLACE_SIZES * size
+        same_place = gap <= HIDDEN_S and _sizes_apart(earlier, later) <= SAME_PLACE_SIZES
         if earlier.likeness is None or later.likeness is None:
             return same_place
         rate = SAME_PLACE_RATE if same_place else SAME_PERSON_RATE
         return bool(earlier.likeness @ later.likeness >= self._pairs.similarity(rate))
+
+
+def _sizes_apart(earlier: Visit, later: Visit) -> float:
+    """How far the later face appeared from the earlier one, which may have stopped where it vanished or walked on."""
+    last, first = earlier.face, later.first_face
+    velocity = (last.centre - earlier.first_face.centre) / max(earlier.seen - earlier.began, 0.3)
+    places = (last.centre, last.centre + velocity * (later.began - earlier.seen))
+    apart = min(abs(first.centre - place) for place in places) + 2 * abs(last.size - first.size)
+    return apart / max(last.size, first.size)

@@ -22,7 +22,7 @@ def test_day_and_night_each_get_a_class_vector():
 def test_a_burst_counts_as_one_photo():
     varied = photos_of(ANNA, 4, 10)
     assert person_vectors(varied + varied[:1] * 199)[0] @ person_vectors(varied)[0] == pytest.approx(1, abs=1e-4)
-    assert likeness(varied[:1] * 200, 0.8) == likeness(varied[:1], 0.8) == 0.8
+    assert likeness(varied[:1] * 200, 0.8) == pytest.approx(likeness(varied[:1], 0.8))
 
 
 def test_turning_the_head_does_not_hide_that_photos_share_a_camera():

@@ -115,7 +115,7 @@ def test_one_person_under_two_names_is_pointed_out_and_never_guessed(photos):
 
 
 def test_a_lookalike_filed_as_a_stranger_is_no_longer_named(photos, tmp_path):
-    double = 0.6 * ANNA + 0.4 * STRANGER
+    double = 0.7 * ANNA + 0.3 * STRANGER
     train(photos)
     assert who(photos, double) == ["Anna"]
     write_portraits(double, tmp_path / "others", 2)

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge_app.adapters.models import make_household, open_model
+from edge_app.adapters.models import make_household, make_observer, open_model
 from edge_app.core.household import Person
 from edge_app.core.looks import Look
 from edge_app.core.strictness import DEFAULT_STRICTNESS
@@ -32,6 +32,7 @@ class Trials:
 
     def __init__(self, prior: Model, setting: Setting) -> None:
         self.prior, self.setting = prior, setting
+        self._observer, self._bursts = make_observer(prior), dict[Path, list[Surveyed]]()
         self.photos = {name: photos_of(setting.data, name) for name in (*SETS, "yaleb")}
         self.surveyed = {p.path: p for p in survey(prior, [path for own in self.photos.values() for path in own])}
         self.clean = {path: _subject(photo, path) for path, photo in self.surveyed.items()}
@@ -48,9 +49,25 @@ class Trials:
         photos = survey(self.prior, list(copies.values()))
         return {path: _subject(photo, path) for path, photo in zip(copies, photos, strict=True)}
 
-    def households(self, name: str, people: int = 5, each: int = 5) -> Iterator[tuple[Draw, Model]]:
+    def burst(self, path: Path) -> list[Surveyed]:
+        """Ten copies of a photo, each shifted by a pixel or two and with its own noise."""
+        if path not in self._bursts:
+            rng, photo = np.random.default_rng(0), read_photo(path)
+            copies = (np.roll(photo, rng.integers(-2, 3, 2), (0, 1)) + rng.normal(0, 3, photo.shape) for _ in range(10))
+            self._bursts[path] = [
+                Surveyed(path / str(n), self._observer.looks(copy.clip(0, 255).astype(np.uint8)), *photo.shape[::-1])
+                for n, copy in enumerate(copies)
+            ]
+        return self._bursts[path]
+
+    def households(
+        self, name: str, people: int = 5, each: int = 5, burst: bool = False
+    ) -> Iterator[tuple[Draw, Model]]:
         for draw in draws(self.photos[name], HOUSEHOLDS, people, each):
-            photos = {Person(n, n): [self.surveyed[path] for path in own] for n, own in draw.enrolled.items()}
+            photos = {
+                Person(person, person): self.burst(own[0]) if burst else [self.surveyed[path] for path in own]
+                for person, own in draw.enrolled.items()
+            }
             yield draw, enrol(self.prior, photos).model
 
     def tally(
@@ -60,11 +77,12 @@ class Trials:
         each: int = 5,
         looks: int = 1,
         poor: bool = False,
+        burst: bool = False,
         strictness: str = DEFAULT_STRICTNESS,
         only: Callable[[Path], bool] = bool,
     ) -> Tally:
         tally, seen = Tally(), self.poor if poor else self.clean
-        for draw, model in self.households(name, people, each):
+        for draw, model in self.households(name, people, each, burst):
             household = make_household(model, strictness)
             for group in _groups(list(filter(only, draw.probes)), looks, tally.family):
                 tally.add(draw, group[0], household.judge([look for path in group if (look := seen[path])]).name)
@@ -80,6 +98,8 @@ def variations(setting: Setting) -> None:
         "1 person": functools.partial(trials.tally, people=1),
         "20 people": functools.partial(trials.tally, people=20),
         "1 photo each": functools.partial(trials.tally, each=1),
+        "a burst of 1 photo each": functools.partial(trials.tally, each=1, burst=True),
+        "all photos but one each": functools.partial(trials.tally, each=200),
         "dim, noisy, blurred": functools.partial(trials.tally, poor=True),
         "strictness relaxed": functools.partial(trials.tally, strictness="relaxed"),
         "strictness strict": functools.partial(trials.tally, strictness="strict"),

@@ -66,10 +66,9 @@ class Painter:
 
     def paint(self, picture: Picture, pipeline: Pipeline) -> Picture:
         """Draws on a colour frame in place."""
-        if pipeline.motion.mask is not None:
-            mask = cv2.morphologyEx(pipeline.motion.mask, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
-            outlines, step = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], pipeline.motion.step
-            cv2.polylines(picture, [outline * step + step // 2 for outline in outlines], True, MOTION, 1, cv2.LINE_AA)
+        mask = cv2.morphologyEx(pipeline.motion.mask(), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
+        outlines, step = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], pipeline.motion.step
+        cv2.polylines(picture, [outline * step + step // 2 for outline in outlines], True, MOTION, 1, cv2.LINE_AA)
         sightings = pipeline.sightings()
         self._paths = {s.visit: self._paths.get(s.visit, deque(maxlen=PATH_FRAMES)) for s in sightings}
         for sighting in sightings:

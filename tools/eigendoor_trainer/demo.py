@@ -17,8 +17,8 @@ from eigendoor_trainer.annotated import filming
 from eigendoor_trainer.train import train
 from eigendoor_trainer.watch import watch
 
-FAMILY = {"Anna": 1, "Ben": 2, "Zoë": 3}  # each face's seed
-STRANGER = 4
+FAMILY = {"Anna": 8, "Ben": 13, "Zoë": 3}  # each face's seed
+STRANGER = 6
 MARKER = ".eigendoor-demo"  # so that the demo writes only into a folder of its own
 
 CONFIG = """\

@@ -25,4 +25,4 @@ def evaluate(
     for outlook in results:
         first, *rest = map(printable, sentences(outlook))
         print(f"\n{printable(outlook.person.name)}: {first}", *(f"  {line}" for line in rest), sep="\n")
-    print(printable(f"\nWrote {output}, which shows faces: keep it private."))
+    print("\n" + printable(f"Wrote {output}, which shows faces: keep it private."))

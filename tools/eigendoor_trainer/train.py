@@ -1,21 +1,26 @@
 """`eigendoor train`: folders of photos in, a model out."""
 
+import sys
+import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import track
 from rich.table import Table
 
 from edge_app.adapters.disk import check_writable, write_atomically
 from edge_app.adapters.models import open_model
 from edge_app.command import printable
 from edge_app.errors import BadInput
-from edge_app.formats.model import Model, encode
+from edge_app.formats.model import encode
 from eigendoor_trainer.enrolment import Enrolment, enrol
 from eigendoor_trainer.gallery import Gallery, read_gallery
 from eigendoor_trainer.outside_network import with_network
 from eigendoor_trainer.sorting import Folder
-from eigendoor_trainer.survey import survey
+from eigendoor_trainer.survey import Surveyed, survey
+
+LOG_EVERY_S = 3.0
 
 
 def train(photos: Path, output: Path, prior: Path, network: Path | None, strangers: Path | None) -> None:
@@ -30,25 +35,32 @@ def train(photos: Path, output: Path, prior: Path, network: Path | None, strange
 
 def enrol_gallery(gallery: Gallery, prior_path: Path, network: Path | None) -> Enrolment:
     """Shows progress. Raises BadInput if nobody can be enrolled."""
-    prior: Model = open_model(prior_path)[0]
+    prior = open_model(prior_path)[0]
     if network:
         prior = with_network(prior, network)
     paths = [path for files in (*gallery.people.values(), gallery.strangers) for path in files]
-    with Progress(
-        *Progress.get_default_columns()[:2], MofNCompleteColumn(), console=Console(stderr=True), transient=True
-    ) as bar:
-        surveyed = {
-            photo.path: photo for photo in bar.track(survey(prior, paths), len(paths), description="Reading photos")
-        }
+    surveyed = {photo.path: photo for photo in _with_progress(survey(prior, paths), len(paths))}
     people = {person: [surveyed[path] for path in files] for person, files in gallery.people.items()}
     enrolment = enrol(prior, people, [surveyed[path] for path in gallery.strangers])
     if not any(folder.used for folder in enrolment.folders.values()):
         path, reason = next(item for folder in enrolment.folders.values() for item in folder.skipped.items())
         raise BadInput(f"{gallery.root}: no photo can be used ({path}: {reason}); add clear photos of each face")
+    print(f"Read {len(paths)} of {len(paths)} files", file=sys.stderr)
     return enrolment
 
 
-def plain_console() -> Console:
+def _with_progress(photos: Iterator[Surveyed], total: int) -> Iterator[Surveyed]:
+    """A bar on a terminal, and a line now and then in a log."""
+    console, said = Console(stderr=True), time.monotonic()
+    bar = track(photos, "Reading photos", total, console=console, transient=True, disable=not console.is_terminal)
+    for count, photo in enumerate(bar, 1):
+        if not console.is_terminal and time.monotonic() - said > LOG_EVERY_S:
+            print(f"Read {count} of {total} files", file=sys.stderr)
+            said = time.monotonic()
+        yield photo
+
+
+def _plain_console() -> Console:
     """Standard output, with names and paths shown as they are and never read as markup."""
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
@@ -73,7 +85,7 @@ def print_summary(enrolment: Enrolment, gallery: Gallery) -> None:
         table.add_row(
             printable(name), str(len({s.path for s in folder.used})), str(len(folder.skipped)), "\n".join(lines)
         )
-    console = plain_console()
+    console = _plain_console()
     with console.capture() as captured:
         console.print(table)
     print(*(line.rstrip() for line in captured.get().splitlines()), *map(printable, enrolment.notes), sep="\n")
