@@ -12,6 +12,7 @@ ORIGIN_PX = 7
 # A cell holds a face logit, then seven (x, y) points relative to its centre: five landmarks and the box's two
 # corners. All share one int8 scale, so each is divided by a unit that brings it within OUTPUT_LIMIT.
 POINTS = 7
+MIRRORED = [1, 0, 2, 4, 3, 5, 6]  # each landmark's place in a mirror image
 LOGIT_UNIT = 4.0
 POINT_UNITS_PX = np.array([12, 12, 12, 12, 12, 20, 20], np.float32)[:, None]
 OUTPUT_LIMIT = 2.25

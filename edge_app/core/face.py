@@ -1,5 +1,6 @@
 """Where a face is in a picture."""
 
+import cmath
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -34,6 +35,12 @@ class Face:
     def size(self) -> float:
         """The geometric mean of the box's sides, which changes little as the head turns."""
         return math.sqrt(self.box[2] * self.box[3])
+
+    @property
+    def tilt(self) -> float:
+        """Radians clockwise. It rests most on the line from eyes to mouth, which a turned head leaves upright."""
+        eye, other_eye, _, mouth, other_mouth = (complex(x, y) for x, y in self.landmarks.tolist())
+        return cmath.phase((mouth + other_mouth - eye - other_eye) * -1j + 0.8 * (other_eye - eye))
 
     def box_within(self, width: int, height: int) -> tuple[int, int, int, int]:
         """The box in whole pixels, cut to a picture."""

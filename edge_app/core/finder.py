@@ -1,6 +1,7 @@
 """Finds faces and their landmarks with the finder's graph."""
 
 import cmath
+import math
 from collections.abc import Iterator, Sequence
 
 import cv2
@@ -18,6 +19,11 @@ CANDIDATE_LOGIT, FOLLOW_LOGIT = -0.5, 0.0
 FACE_LOGIT = 2.5  # passed by a fifth of the false finds in photos without faces, and by 95% of faces in poor light
 SURE_LOGIT = 5.5  # passed by under 1% of false finds, and by 98% of faces in ordinary photos
 
+# Shift, in face sizes, and mirroring. The shifts put the face at different places between the cells.
+SETTLING_CROPS = ((0.05 + 0.05j, False), (0.05 - 0.05j, True), (-0.05 - 0.05j, False), (-0.05 + 0.05j, True))
+SIZE_STEP, TILT_STEP, PLACE_STEP = 1.16, 0.2, 0.16  # a ratio, radians, face sizes: within what the finder is trained on
+
+VOTE_PX = 7.0  # a cell this far from the middle of the face, by its own account, has 0.6 of a vote
 MOST_CANDIDATES = 200  # in one tile; bounds the work on a picture of a crowd or of noise
 BORDER_PX = 8  # searched beyond the picture's edge, so that a tightly cropped face is found
 REGION_MARGIN_PX = 28  # of a level, around a region: moving lips must bring in the whole face
@@ -25,8 +31,9 @@ TILE_PX, TILE_OVERLAP_PX = 512, 64  # a large level is searched in tiles, to bou
 TILE_STEP_PX = 32  # tiles come in few shapes, since the runtime is three times slower on a new one
 
 _MIDDLE = (cells.CROP_PX - 1) / 2
-_AXIS = np.arange(cells.CROP_PX // cells.STRIDE_PX) * cells.STRIDE_PX + cells.ORIGIN_PX - _MIDDLE
-_CENTRES = np.stack(np.meshgrid(_AXIS, _AXIS), axis=-1)
+_INNER = slice(1, 6)  # the cells of a crop that can be on its face
+_AXIS = np.arange(_INNER.start, _INNER.stop) * cells.STRIDE_PX + cells.ORIGIN_PX - _MIDDLE
+_CENTRES = np.stack(np.meshgrid(_AXIS, _AXIS), axis=-1).reshape(-1, 2)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -53,24 +60,41 @@ class Finder:
 
     def refine(self, pyramid: Pyramid, face: Face, shift: complex = 0) -> Face | None:
         """Look again at an upright crop around a face, moved by `shift`. None if no face is there."""
-        eye, other_eye, _, mouth, other_mouth = (complex(x, y) for x, y in face.landmarks.tolist())
-        tilt = cmath.phase((mouth + other_mouth - eye - other_eye) * -1j + 0.8 * (other_eye - eye))
-        turn, centre = cmath.rect(cells.CROP_FACE_PX / face.size, -tilt), face.centre + shift
+        return self._examine(pyramid, face.centre + shift, face.size, face.tilt, False)
+
+    def _examine(self, pyramid: Pyramid, centre: complex, size: float, tilt: float, mirrored: bool) -> Face | None:
+        turn = cmath.rect(cells.CROP_FACE_PX / size, -tilt)
         crop = pyramid.crop(as_matrix(turn, complex(_MIDDLE, _MIDDLE) - turn * centre), cells.CROP_PX, cells.CROP_PX)
-        output = self._run(crop)
-        row, column = divmod(int(output[1:6, 1:6, 0].argmax()), 5)
-        near = (slice(row, row + 3), slice(column, column + 3))
-        logits = output[near][..., 0].ravel() * cells.LOGIT_UNIT
-        if logits[4] < FOLLOW_LOGIT:
+        output = self._run(cv2.flip(crop, 1) if mirrored else crop)[_INNER, _INNER].reshape(len(_CENTRES), -1)
+        logits = output[:, 0] * cells.LOGIT_UNIT
+        confidence = float(logits.max())
+        if confidence < FOLLOW_LOGIT:
             return None
-        # Averaging the cells around the best one evens out both their errors and the int8 steps.
-        weights = 1 / (1 + np.exp(-logits))
+        # Every cell on the face has a say, the central ones most. Picking a best cell would jump with the int8 steps.
+        offsets = (output[:, -4:-2] + output[:, -2:]) * (cells.POINT_UNITS_PX[-1] / 2)
+        weights = np.exp((offsets * offsets).sum(axis=1) * (-0.5 / VOTE_PX**2)) / (1 + np.exp(-logits))
         weights /= weights.sum()
-        points = _points(weights @ output[near].reshape(9, -1)) + weights @ _CENTRES[near].reshape(9, 2)
+        points = _points(weights @ output) + weights @ _CENTRES
+        if mirrored:
+            points = points[cells.MIRRORED] * [-1, 1]
+            points[5:, 0] = points[:4:-1, 0]
         *landmarks, first, last = (complex(x, y) for x, y in points.tolist())
         middle, half = (first + last) / 2 / turn, (last - first) / 2 / abs(turn)
         moved = np.array([*(point / turn for point in landmarks), middle - half, middle + half]) + centre
-        return Face(moved.view(np.float64).reshape(-1, 2), float(logits[4]))
+        return Face(moved.view(np.float64).reshape(-1, 2), confidence)
+
+    def settle(self, pyramid: Pyramid, face: Face) -> Face | None:
+        """Refine on several crops and average them, since a quarter of a pixel shows in an embedding.
+
+        The crops are placed on a coarse grid, so that the result hardly depends on the estimate that led here.
+        """
+        size = SIZE_STEP ** round(math.log(face.size, SIZE_STEP))
+        tilt, step = round(face.tilt / TILT_STEP) * TILT_STEP, PLACE_STEP * size
+        centre = complex(round(face.centre.real / step), round(face.centre.imag / step)) * step
+        faces = [self._examine(pyramid, centre + at * size, size, tilt, mirrored) for at, mirrored in SETTLING_CROPS]
+        found = [each for each in faces if each]
+        confidence = sum(each.confidence for each in found) / len(faces)
+        return Face(np.mean([each.points for each in found], axis=0), confidence) if confidence >= FACE_LOGIT else None
 
     def _search(self, pyramid: Pyramid, level: int, window: tuple[int, int, int, int]) -> Iterator[Face]:
         left, top, right, bottom = window

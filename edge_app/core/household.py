@@ -65,7 +65,9 @@ class Household:
         if risk > self._rate:
             return Judgement("unrecognised", None, score)
         similarities, own = self.classes.vectors @ embedding, owners == owner
-        rivals = owners[~own & (similarities > similarities[own].max() - MARGIN_SPREADS * tail.spread)]
+        rivals = owners[
+            ~own & (similarities > similarities[own].max() - MARGIN_SPREADS * self.calibration.pairs.spread)
+        ]
         if rivals.size:
             return Judgement("unrecognised" if (rivals == NOBODY).all() else "unclear", None, score)
         return Judgement("known", self.people[owner], score)

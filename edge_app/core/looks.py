@@ -8,7 +8,7 @@ from edge_app.core.align import LOOK_PX, TEMPLATE, similarity
 from edge_app.core.arrays import Floats, Picture, unit
 from edge_app.core.face import Face
 from edge_app.core.features import outside_features, own_features
-from edge_app.core.finder import FACE_LOGIT, Finder
+from edge_app.core.finder import Finder
 from edge_app.core.gradients import gradients
 from edge_app.core.graph import Graph
 from edge_app.core.pyramid import Pyramid
@@ -102,12 +102,14 @@ def less_type(embeddings: Floats, types: Floats) -> Floats:
 
 
 def photo_faces(finder: Finder, pyramid: Pyramid) -> list[Face]:
-    return finder.find(pyramid, pyramid.first_within(SEARCHED_PIXELS))
+    """A photo gives one look where a visit gives several, so its faces are settled here, and again when aligned."""
+    faces = finder.find(pyramid, pyramid.first_within(SEARCHED_PIXELS))
+    return [settled for face in faces if (settled := finder.settle(pyramid, face))]
 
 
 def align(finder: Finder, pyramid: Pyramid, face: Face) -> tuple[Face, Picture] | None:
-    """The face with its landmarks refined once more, and its (64, 64) crop."""
-    refined = finder.refine(pyramid, face)
-    if refined is None or refined.confidence < FACE_LOGIT:
+    """The face with its landmarks settled, and its (64, 64) crop."""
+    refined = finder.settle(pyramid, face)
+    if refined is None:
         return None
     return refined, pyramid.crop(similarity(refined.landmarks, TEMPLATE), LOOK_PX, LOOK_PX)

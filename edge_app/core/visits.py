@@ -33,10 +33,10 @@ GLIMPSE_S = 0.25  # an unclear face seen for less than this is no event
 HIDDEN_S = 5.0  # a face can be away this long without its visit ending
 RETURN_S = 30.0  # the same person, back within this, is not announced again
 
-# Shares of strangers who pass each test of likeness between looks.
-SAME_PERSON_RATE = 3e-3  # to join two visits
-SAME_PLACE_RATE = 5e-2  # to join two visits when one begins where the other has just vanished
-STILL_SAME_RATE = 0.15  # to stay in a visit: below this, the track has slipped onto someone else
+# Shares of strangers who pass each test of likeness between looks. At one camera several times as many do.
+SAME_PERSON_RATE = 3e-4  # to join two visits
+SAME_PLACE_RATE = 5e-3  # to join two nameless visits when one begins where the other has just vanished
+STILL_SAME_RATE = 0.04  # to stay in a visit: below this, the track has slipped onto someone else
 SAME_PLACE_SIZES = 1.5
 
 
@@ -152,11 +152,10 @@ class Visits:
             visit.excused = visit.spoken_for or any(other.began > visit.began for other in parts)
             if visit.excused:
                 return False
-        if told:
-            visit.id, visit.reported = told.id, told.reported
-            return False
+        if told and not told.person:  # a name is never inherited
+            visit.id = told.id
         visit.reported = judgement
-        return True
+        return told is None
 
     def _continues(self, earlier: Visit, later: Visit) -> bool:
         gap = later.began - earlier.seen
@@ -165,7 +164,7 @@ class Visits:
         same_place = gap <= HIDDEN_S and _sizes_apart(earlier, later) <= SAME_PLACE_SIZES
         if earlier.likeness is None or later.likeness is None:
             return same_place
-        rate = SAME_PLACE_RATE if same_place else SAME_PERSON_RATE
+        rate = SAME_PLACE_RATE if same_place and not (earlier.person or later.person) else SAME_PERSON_RATE
         return bool(earlier.likeness @ later.likeness >= self._pairs.similarity(rate))
 
 

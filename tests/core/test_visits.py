@@ -116,3 +116,8 @@ def test_a_visit_gives_one_event_unless_it_becomes_known(scenes):
     for event in play(*((seconds, *looks) for seconds, looks in scenes)):
         verdicts.setdefault(event.visit, []).append(event.judgement.verdict)
     assert all(len(own) == 1 or (own[0] != "known" and own[1:] == ["known"]) for own in verdicts.values())
+
+
+def test_someone_a_little_like_family_in_their_place_is_still_reported():
+    seen = like(ANNA, 0.6, AXES[8])
+    assert told((2, look(seen)), (1,), (2, look(like(AXES[8], 0.37, COURIER)))) == ["Anna", "unrecognised"]

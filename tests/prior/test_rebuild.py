@@ -1,13 +1,11 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
 from edge_app.adapters.models import open_model
 from edge_app.adapters.tflite import TfliteGraph
 from eigendoor_prior.dataset import read_photos
-from eigendoor_prior.tflite_writer import Layer, float_graph, int8_graph
+from eigendoor_prior.quantising import int8_graph
+from eigendoor_prior.tflite_writer import Layer, float_graph
 from stage import run
 
 
@@ -42,7 +40,11 @@ def test_a_person_is_wholly_held_out_or_not_at_all(data):
 
 
 @pytest.mark.usefixtures("torch")
-def test_a_brief_rebuild_gives_a_prior_that_trains_with_a_teacher_and_without(data, tmp_path):
+def test_a_brief_rebuild_gives_a_prior_that_trains_with_a_teacher_and_without(data, tmp_path, monkeypatch):
+    from eigendoor_prior import rebuild
+
+    for name, value in {"FINDER_STEPS": 1200, "NETWORK_STEPS": 12, "MIXTURES": 400, "LOOKALIKES": 200}.items():
+        monkeypatch.setattr(rebuild, name, value)
     small = tmp_path / "data"
     small.mkdir()
     for name in ("lfw", "london", "no_faces"):
@@ -55,9 +57,9 @@ def test_a_brief_rebuild_gives_a_prior_that_trains_with_a_teacher_and_without(da
         Layer(rng.standard_normal((32, 336)), np.zeros(32)),
     ]
     teacher.write_bytes(float_graph(layers, (1, 112, 96, 3)))
-    for choice, has_network in ((["--teacher", teacher], True), (["--no-teacher"], False)):
-        options = ["--effort", "0.002", "--work", tmp_path / "work", "--output", tmp_path]
-        subprocess.run([sys.executable, "-m", "eigendoor_prior", small, *choice, *options], check=True)
-        assert (open_model(tmp_path / "prior.eigen")[0].network is not None) == has_network
+    outputs = [tmp_path / name for name in ("prior.eigen", "float.eigen", "made_up.npz")]
+    for choice in (teacher, None):
+        rebuild.rebuild(small, choice, tmp_path / "work", outputs, effort=1, seed=0)
+        assert (open_model(outputs[0])[0].network is None) == (choice is None)
         trained = run("train", data / "test" / "yale", "-o", tmp_path / "a.eigen", "--prior", tmp_path / "prior.eigen")
         assert "15 people" in trained.out

@@ -27,5 +27,9 @@ def test_a_burst_counts_as_one_photo():
 
 def test_turning_the_head_does_not_hide_that_photos_share_a_camera():
     other = like(ANNA, 0.3)
-    assert likeness([look(ANNA), look(other)], 0.8) == pytest.approx(0.3)
+    assert likeness([look(ANNA), look(other)], 0.8) == pytest.approx(0.4, abs=0.01)
     assert likeness([look(ANNA), look(other, turn=1)], 0.8) > 0.6
+
+
+def test_nor_does_a_poor_photo():
+    assert likeness([look(ANNA), look(like(ANNA, 0.3), quality=0.1)], 0.8) > 0.6

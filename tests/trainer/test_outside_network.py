@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from edge_app.adapters.models import open_model
-from eigendoor_prior.tflite_writer import Layer, float_graph, int8_graph
+from eigendoor_prior.quantising import int8_graph
+from eigendoor_prior.tflite_writer import Layer, float_graph
 from stage import FAMILY, STRANGER, identify, run, saved, snapshot
 
 
@@ -18,7 +20,9 @@ def layers(channels, bias=0.0):
 
 
 @pytest.mark.parametrize("kind", ["float", "int8"])
-def test_a_network_travels_in_the_model_and_names_no_stranger(photos, tmp_path, kind):
+def test_a_network_travels_in_the_model_and_names_no_stranger(tmp_path, kind):
+    photos = tmp_path / "photos"
+    photo = saved(snapshot(FAMILY["Ben"]), photos / "Ben" / "a.png")
     samples = np.random.default_rng(0).uniform(-1, 1, (20, 112, 96, 1))
     content = float_graph(layers(3), (1, 112, 96, 3)) if kind == "float" else int8_graph(layers(1), samples)
     network, model = tmp_path / "mine.tflite", tmp_path / "new.eigen"
@@ -26,7 +30,9 @@ def test_a_network_travels_in_the_model_and_names_no_stranger(photos, tmp_path, 
     assert run("train", photos, "-o", model, "--network", network).code == 0
     network.unlink()
     assert open_model(model)[0].network == content
-    assert identify(model, saved(snapshot(FAMILY["Ben"], STRANGER), tmp_path / "a.png")) == [["Ben", "unrecognised"]]
+    assert open_model(model)[0].classes.vectors.shape == (1, 320 + 256)
+    again = saved(Image.open(photo), tmp_path / "again.jpg", quality=90)
+    assert identify(model, again, saved(snapshot(STRANGER), tmp_path / "b.png")) == [["Ben"], ["unrecognised"]]
 
 
 @pytest.mark.parametrize(

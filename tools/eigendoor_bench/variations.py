@@ -92,7 +92,7 @@ class Trials:
 def variations(setting: Setting) -> None:
     prior = open_model(PRIOR_PATH)[0]
     trials = Trials(prior, setting)
-    cases = {
+    cases: dict[str, Callable[[str], Tally]] = {
         "5 people, 5 photos each": trials.tally,
         "three looks": functools.partial(trials.tally, looks=3),
         "1 person": functools.partial(trials.tally, people=1),

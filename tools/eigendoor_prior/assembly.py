@@ -18,8 +18,9 @@ from edge_app.core.pyramid import Pyramid
 from edge_app.formats.model import Model
 from eigendoor_prior import face_space
 from eigendoor_prior.calibrating import calibrate
+from eigendoor_prior.quantising import int8_graph
 from eigendoor_prior.specimens import Specimen
-from eigendoor_prior.tflite_writer import Layer, float_graph, int8_graph
+from eigendoor_prior.tflite_writer import Layer, float_graph
 
 log = logging.getLogger(__name__)
 

@@ -1,5 +1,6 @@
 """Fits the thresholds on people who were held out of everything else."""
 
+import itertools
 import logging
 import math
 from collections import defaultdict
@@ -21,7 +22,10 @@ log = logging.getLogger(__name__)
 PHOTOS = (1, 2, 5, 20)  # a person is enrolled from each of these numbers, where they have that many
 DRAWS = 6
 CLASS_VECTORS = 8  # of a usual household; only to choose where the tails must be exact
-SLOPES = np.arange(0, 0.81, 0.05)
+SLOPES = np.linspace(0.3, 0.7, 9).round(2)
+# Every set must meet the target when enrolled from its clean photos. The hardest cases, enrolled from poor photos at
+# the strangers' own camera, may name this many times as many: 0.3% where the target is 0.1%.
+HARDEST_ALLOWANCE = 3
 LEAST_PEOPLE = 5  # a set with fewer has no tail to speak of
 
 
@@ -29,7 +33,9 @@ LEAST_PEOPLE = 5  # a set with fewer has no tail to speak of
 class Case:
     """One set's class vectors of one number of photos, against that set's clean or poor looks."""
 
+    source: str
     name: str
+    allowance: float
     similarities: Floats  # (class vectors, looks)
     likeness: Floats  # (class vectors,)
     strangers: Indices  # (class vectors, looks)
@@ -67,14 +73,15 @@ def _pairs(members: Sequence[tuple[Specimen, Look]]) -> tuple[Floats, Floats]:
 def _cases(
     name: str, members: Sequence[tuple[Specimen, Look]], lone_likeness: float, rng: np.random.Generator
 ) -> list[Case]:
-    people, photos, poor = map(
-        np.array, zip(*((s.photo.person, str(s.photo.path), not s.clean) for s, _ in members), strict=True)
-    )
+    """People are enrolled from clean photos, and from a mix with poor ones, such as a door's camera would give."""
+    people = np.array([specimen.photo.person for specimen, _ in members])
+    photos = np.array([str(specimen.photo.path) for specimen, _ in members])
+    clean = np.array([specimen.clean for specimen, _ in members])
     vectors, cases = np.array([look.embedding for _, look in members]), []
-    for count in PHOTOS:
+    for (enrolled, pool), count in itertools.product({"clean": clean, "mixed": np.ones_like(clean)}.items(), PHOTOS):
         rows = []
         for person in np.unique(people):
-            own = np.flatnonzero((people == person) & ~poor)
+            own = np.flatnonzero((people == person) & pool)
             for _ in range(min(DRAWS, math.comb(len(own), count))):
                 chosen = rng.choice(own, count, replace=False)
                 looks = [members[row][1] for row in chosen]
@@ -82,12 +89,11 @@ def _cases(
                 untried = (people == person) & ~np.isin(photos, photos[chosen])
                 rows += [(v, alike, people != person, untried & (k == 0)) for k, v in enumerate(fitted)]
         if len(rows) >= LEAST_PEOPLE * DRAWS:
-            classes, likenesses, strangers, family = map(np.array, zip(*rows, strict=True))
-            for kind, tried in (("clean", ~poor), ("poor", poor)):
-                similarities = classes @ vectors[tried].T
-                cases.append(
-                    Case(f"{name}, {count}, {kind}", similarities, likenesses, strangers[:, tried], family[:, tried])
-                )
+            classes, alikes, strangers, family = map(np.array, zip(*rows, strict=True))
+            for kind, tried in (("clean", clean), ("poor", ~clean)):
+                label, similarities = f"{name}, {count} {enrolled} against {kind}", classes @ vectors[tried].T
+                allowance = 1 if enrolled == "clean" else HARDEST_ALLOWANCE
+                cases.append(Case(name, label, allowance, similarities, alikes, strangers[:, tried], family[:, tried]))
     return cases
 
 
@@ -95,14 +101,21 @@ def _evidence(case: Case, slope: float) -> Floats:
     return case.similarities - slope * case.likeness[:, None]
 
 
+def _thresholds(case: Case, slope: float, rates: Sequence[float]) -> Floats:
+    """For each rate, the fitted tail's threshold, or the counted one where that is higher."""
+    evidence, allowed = _evidence(case, slope)[case.strangers], np.array(rates) * case.allowance
+    tail = fit_tail(evidence)
+    return np.maximum([tail.similarity(rate) for rate in allowed], np.quantile(evidence, 1 - allowed))
+
+
 def _envelope(cases: Sequence[Case], slope: float) -> Tail:
-    """A tail that lies on or above every case's at each strictness."""
-    tails = [fit_tail(_evidence(case, slope)[case.strangers]) for case in cases]
-    rates = [rate / CLASS_VECTORS for rate in STRANGER_RATES.values()]
-    worst = np.array([max(tail.similarity(rate) for tail in tails) for rate in rates])
-    deviations = np.array([Tail(0, 1).similarity(rate) for rate in rates])
-    spread = float(np.polyfit(deviations, worst, 1)[0])
-    return Tail(float((worst - spread * deviations).max()), spread)
+    """A tail that meets the worst case's at the default strictness, and follows the worst cases at the others."""
+    rates = {name: rate / CLASS_VECTORS for name, rate in STRANGER_RATES.items()}
+    needed = np.max([_thresholds(case, slope, list(rates.values())) for case in cases], axis=0)
+    worst = dict(zip(rates, needed.tolist(), strict=True))
+    deviations = {name: Tail(0, 1).similarity(rate) for name, rate in rates.items()}
+    spread = float(np.polyfit(list(deviations.values()), list(worst.values()), 1)[0])
+    return Tail(worst[DEFAULT_STRICTNESS] - spread * deviations[DEFAULT_STRICTNESS], spread)
 
 
 def _share(case: Case, which: Indices, slope: float, tail: Tail) -> float:
@@ -111,5 +124,9 @@ def _share(case: Case, which: Indices, slope: float, tail: Tail) -> float:
 
 
 def _named(cases: Sequence[Case], slope: float) -> float:
-    tail = _envelope(cases, slope)
-    return sum(_share(case, case.family, slope, tail) for case in cases)
+    """The share of family named, with every set counting alike."""
+    tail, shares = _envelope(cases, slope), defaultdict(list)
+    for case in cases:
+        if case.family.any():
+            shares[case.source].append(_share(case, case.family, slope, tail))
+    return float(np.mean([np.mean(own) for own in shares.values()]))

@@ -17,7 +17,6 @@ from eigendoor_prior.dataset import Photo
 SIDE = cells.CROP_PX
 MOST_FACES = 6  # in one photo; the rest are rare and tiny
 SURE_SCORE = 0.75  # a label below this is neither taught as a face nor as background
-MIRRORED = [1, 0, 2, 4, 3, 5, 6]
 
 # Shares of a batch, cumulative: a face anywhere, a centred face as in refinement, a hard negative; then anything.
 ANYWHERE, CENTRED, HARD = 0.42, 0.62, 0.76
@@ -105,7 +104,7 @@ class Crops:
         picture, matrix = self.pyramids[placement.photo].level(level), at_level(matrix, level)
         mode = cv2.BORDER_REPLICATE if border < 0.7 else cv2.BORDER_CONSTANT
         crop = cv2.warpAffine(picture, matrix, (SIDE, SIDE), borderMode=mode, borderValue=[255 * sharp])
-        return crop, points[:, MIRRORED] if mirror < 0.5 else points
+        return crop, points[:, cells.MIRRORED] if mirror < 0.5 else points
 
 
 def _targets(points: Floats, scores: Floats) -> Targets:

@@ -12,6 +12,7 @@ import numpy as np
 from edge_app.adapters.tflite import TfliteGraph
 from edge_app.core.align import LOOK_PX, TEMPLATE, move, similarity
 from edge_app.core.arrays import Floats, Indices, Picture, unit
+from edge_app.core.cells import MIRRORED
 from edge_app.core.pyramid import Pyramid
 from eigendoor_prior.dataset import Photo
 from eigendoor_trainer.made_up import displace
@@ -42,7 +43,7 @@ class Mixer:
                 matrix = similarity(points[:5], CANVAS_TEMPLATE)
                 canvas, shape = Pyramid(picture).crop(matrix, CANVAS_PX, CANVAS_PX), move(points[:5], matrix)
                 if shape[2, 0] < shape[[0, 1, 3, 4], 0].mean():  # all heads turn one way, so any two can mix
-                    canvas, shape = cv2.flip(canvas, 1), shape[[1, 0, 2, 4, 3]] * [-1, 1] + [CANVAS_PX - 1, 0]
+                    canvas, shape = cv2.flip(canvas, 1), shape[MIRRORED[:5]] * [-1, 1] + [CANVAS_PX - 1, 0]
                 self.canvases.append(canvas)
                 self.people.append(photo.person)
                 shapes.append(shape)

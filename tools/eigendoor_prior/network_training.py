@@ -1,5 +1,6 @@
 """Teaches the small network to give the teacher's embedding."""
 
+import functools
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,10 @@ PLAN = [
     *[(128, 2, False), (128, 1, True), (128, 1, True)],
 ]
 BATCH = 128
-# The network first learns only to point where the teacher does. After this share of the steps it also sees
+# Name, length as a share of the steps, learning rate, and how far heads are turned. The last round leaves out the
+# profiles, which are never judged.
+ROUNDS = (("network", 1.0, 3e-3, (25, 90)), ("polish", 0.5, 1.2e-3, (15, 55)))
+# The network first learns only to point where the teacher does. After this share of the first round it also sees
 # lookalikes, and must be nearer to its own label than to any of DECOYS others.
 COARSE_SHARE, LOOKALIKE_SHARE, DECOYS = 0.25, 0.38, 2048
 # After this share of the steps, TURNED faces of each batch are turned on one of HEADS model heads, keeping their label.
@@ -57,20 +61,19 @@ def train_network(
     """The network's layers, and (n, 64, 64, 1) sample inputs for quantising them."""
     labels = np.concatenate([anybody.labels, lookalikes.labels])
     targets, lights = torch.from_numpy(unit(labels - anybody.labels.mean(axis=0))), torch.from_numpy(light_maps)
-    shaping = np.random.default_rng(seed)
-    heads = torch.from_numpy(np.array([turning(STORED_PX, CANVAS_PX / ZOOM / LOOK_PX, shaping) for _ in range(HEADS)]))
+    shaping, reach = np.random.default_rng(seed), CANVAS_PX / ZOOM / LOOK_PX
     torch.manual_seed(seed)
     network = SmallNetwork(labels.shape[1])
 
-    def loss(rng: np.random.Generator, step: int) -> Tensor:
-        fine = step >= COARSE_SHARE * steps
+    def loss(heads: Tensor, done: int, rng: np.random.Generator, step: int) -> Tensor:
+        fine = done + step >= COARSE_SHARE * steps
         rows = rng.integers(len(anybody.faces), size=BATCH)
         faces = anybody.faces[rows]
         if fine:
             places = np.flatnonzero(rng.random(BATCH) < LOOKALIKE_SHARE)
             picked = rng.integers(len(lookalikes.faces), size=len(places))
             faces[places], rows[places] = lookalikes.faces[picked], len(anybody.faces) + picked
-        if step >= FACE_ON_SHARE * steps:
+        if done + step >= FACE_ON_SHARE * steps:
             places = rng.choice(BATCH, TURNED, replace=False)
             faces[places] = _turned(faces[places], heads[rng.integers(HEADS, size=TURNED)])
         embeddings = functional.normalize(network(_views(faces, lights)))
@@ -80,7 +83,13 @@ def train_network(
         wrong = embeddings @ targets[rng.integers(len(targets), size=DECOYS)].T
         return 1 - right.mean() - 0.1 * functional.log_softmax(20 * torch.hstack([right, wrong]), dim=1)[:, 0].mean()
 
-    descend(network, loss, steps=steps, rate=3e-3, decay=0.05, seed=seed, checkpoint=work / "network.pt")
+    done = 0
+    for index, (name, share, rate, degrees) in enumerate(ROUNDS):
+        heads = torch.from_numpy(np.array([turning(STORED_PX, reach, shaping, degrees) for _ in range(HEADS)]))
+        length, checkpoint = round(share * steps), work / f"{name}.pt"
+        round_loss = functools.partial(loss, heads, done)
+        descend(network, round_loss, steps=length, rate=rate, decay=0.05, seed=seed + index, checkpoint=checkpoint)
+        done += length
     torch.manual_seed(seed)
     return network.layers(), _views(np.array(anybody.faces[:600]), lights).permute(0, 2, 3, 1).numpy()
 

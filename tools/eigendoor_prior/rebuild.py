@@ -9,6 +9,7 @@ import torch
 from edge_app.adapters.tflite import TfliteGraph
 from edge_app.core import cells
 from edge_app.core.finder import Finder
+from edge_app.errors import BadInput
 from edge_app.formats.model import encode
 from eigendoor_prior.assembly import Trained, assemble
 from eigendoor_prior.dataset import read_photos
@@ -37,6 +38,8 @@ def rebuild(data: Path, teacher: Path | None, work: Path, outputs: Sequence[Path
         lessons = teach([photo for photo in people if not photo.held_out], teacher, counts, seed, network_work)
         network = Trained(*train_network(*lessons, round(NETWORK_STEPS * effort), seed, network_work))
     specimens = collect(people, Finder(TfliteGraph(finder.int8())), seed)
+    if sum(specimen.clean for specimen in specimens) < len(people) / 2:
+        raise BadInput(f"{data}: the finder finds under half of the faces; check faces.csv, or raise --effort")
     for path, model in zip(outputs, assemble(finder, network, specimens, seed), strict=False):
         path.write_bytes(encode(model))
     fit_pixel_space(people, outputs[2])

@@ -7,14 +7,10 @@ from typing import Any
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from edge_app.core.arrays import Floats
 
 Span = tuple[float, float]
-
-# Clipping this share of a hidden layer's values buys finer steps for the rest.
-CLIPPED_SHARE = 2e-5
 
 
 @dataclass(frozen=True)
@@ -24,35 +20,14 @@ class Layer:
     stride: int = 1
     relu: bool = False
     residual: bool = False  # the input is added before the ReLU
+    scales: Floats | None = None  # (out,) each output's int8 step, once the weights are rounded
 
 
 def float_graph(layers: Sequence[Layer], input_shape: Sequence[int]) -> bytes:
-    return _Writer(None).write(layers, input_shape)
+    return Writer(None).write(layers, input_shape)
 
 
-def int8_graph(layers: Sequence[Layer], samples: Floats, output_limit: float | None = None) -> bytes:
-    """Quantise with per-channel weights; (n, ...) sample inputs set each activation's range."""
-    shape = (1, *samples.shape[1:])
-    writer = _Writer(None)
-    interpreter = Interpreter(
-        model_content=writer.write(layers, shape),
-        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
-        experimental_preserve_all_tensors=True,
-    )
-    interpreter.allocate_tensors()
-    seen: list[list[Floats]] = [[] for _ in writer.activations]
-    for sample in samples:
-        interpreter.set_tensor(writer.activations[0], sample[None].astype(np.float32))
-        interpreter.invoke()
-        for values, index in zip(seen, writer.activations, strict=True):
-            values.append(interpreter.get_tensor(index))
-    spans = [tuple(np.quantile(values, [CLIPPED_SHARE, 1 - CLIPPED_SHARE])) for values in seen]
-    if output_limit is not None:
-        spans[-1] = (-output_limit, output_limit)
-    return _Writer(spans).write(layers, shape)
-
-
-class _Writer:
+class Writer:
     def __init__(self, spans: Sequence[Span] | None) -> None:
         """spans holds the range of each activation in order of creation; None writes float."""
         self.spans = spans
@@ -86,11 +61,9 @@ class _Writer:
         return y
 
     def _parameters(self, layer: Layer, x: int) -> list[int]:
-        if self.spans is None:
+        if layer.scales is None:
             return [self._constant(array.astype(np.float32)) for array in (layer.weights, layer.bias)]
-        rows = layer.weights.reshape(len(layer.bias), -1)
-        scales = np.maximum(np.abs(rows).max(axis=1), 1e-4) / 127
-        weights = np.round(rows / scales[:, None]).astype(np.int8).reshape(layer.weights.shape)
+        weights, scales = np.round(layer.weights.T / layer.scales).T.astype(np.int8), layer.scales
         bias_scales = scales * self.graph.tensors[x].quantization.scale[0]
         bias = np.round(layer.bias / bias_scales).astype(np.int32)
         return [self._constant(weights, scales), self._constant(bias, bias_scales)]

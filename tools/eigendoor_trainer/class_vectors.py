@@ -12,6 +12,7 @@ from edge_app.core.strictness import DEFAULT_STRICTNESS, STRANGER_RATES
 
 TWIN_SIMILARITY = 0.9  # photos this alike are one moment, and share one photo's weight
 TURN_LOSS = 0.85  # of two photos' likeness, between face on and 45 degrees; measured on held-out people
+ASSUMED_PAIRS = 0.25  # the weight of a lone photo's likeness, in pairs of good photos; chosen on held-out people
 # The paper's characteristic views: a group of photos gets a class vector of its own, beside the person's mean, when
 # it has this many and points away from that mean.
 VIEW_PHOTOS, VIEW_SIMILARITY, MOST_VIEWS = 2, 0.87, 4
@@ -33,7 +34,9 @@ def fit_classes(people: Sequence[Sequence[Look]], strangers: Sequence[Look], cal
     threshold = tail.similarity(STRANGER_RATES[DEFAULT_STRICTNESS] / len(vectors)) + handicaps
     wanted = similarities.max(axis=1) + CLEARANCE_SPREADS * tail.spread - threshold
     # Never past halfway to the person's own photos: beyond that, competing as a rival does the job at less cost.
-    own = np.array([np.mean([look.embedding @ v for look in people[o]]) for v, o in zip(vectors, owners, strict=True)])
+    own = np.array(
+        [np.mean([look.embedding @ v for look in people[o]]) for v, o in zip(vectors, owners.tolist(), strict=True)]
+    )
     handicaps = handicaps + np.minimum(wanted, (own - threshold) / 2).clip(0)
     closest = np.argsort(-similarities, axis=1)[:, :RIVALS_EACH]
     rivals = np.unique(closest[np.take_along_axis(similarities, closest, 1) > calibration.pairs.similarity(RIVAL_RATE)])
@@ -57,16 +60,15 @@ def likeness(looks: Sequence[Look], lone_likeness: float) -> float:
     """How alike in texture a person's photos are, or would be if the head were held still.
 
     Very alike photos come from one camera and one light, which a stranger may share, so this sets the handicap.
-    A burst says no more than a lone photo does, so it is capped at a lone photo's.
+    It starts from a lone photo's, which is also its cap, and only good pairs of photos bring it down.
     """
-    if len(looks) == 1:
-        return lone_likeness
     textures = np.array([look.texture for look in looks])
     turns = np.array([min(look.quality.turn, 1) for look in looks], np.float32)
-    shares = _shares(looks)
-    weights = np.outer(shares, shares) - np.diag(shares**2)
+    values = _shares(looks) * np.array([look.quality.value for look in looks], np.float32)
+    weights = np.triu(np.outer(values, values), 1)
     kept = 1 - TURN_LOSS * np.abs(turns[:, None] - turns)
-    return float(np.clip((weights * (textures @ textures.T)).sum() / (weights * kept).sum(), 0, lone_likeness))
+    seen = (weights * (textures @ textures.T)).sum() + ASSUMED_PAIRS * lone_likeness
+    return float(np.clip(seen / ((weights * kept).sum() + ASSUMED_PAIRS), 0, lone_likeness))
 
 
 def _shares(looks: Sequence[Look]) -> Floats:
