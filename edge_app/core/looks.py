@@ -104,7 +104,7 @@ def less_type(embeddings: Floats, types: Floats) -> Floats:
 def photo_faces(finder: Finder, pyramid: Pyramid) -> list[Face]:
     """A photo gives one look where a visit gives several, so its faces are settled here, and again when aligned."""
     faces = finder.find(pyramid, pyramid.first_within(SEARCHED_PIXELS))
-    return [settled for face in faces if (settled := finder.settle(pyramid, face))]
+    return [finder.settle(pyramid, face) or face for face in faces]
 
 
 def align(finder: Finder, pyramid: Pyramid, face: Face) -> tuple[Face, Picture] | None:

@@ -2,6 +2,7 @@ import dataclasses
 import io
 import json
 import zipfile
+from pathlib import Path
 
 import pytest
 from ai_edge_litert.interpreter import Interpreter
@@ -34,6 +35,13 @@ def test_every_shipped_graph_is_int8(prior):
     for graph in (prior.finder, prior.projection, prior.network):
         kinds = {tensor["dtype"].__name__ for tensor in Interpreter(model_content=graph).get_tensor_details()}
         assert kinds == {"int8", "int32"}
+
+
+def test_a_stored_model_of_format_1_still_gives_its_answers():
+    stored = Path(__file__).with_name("format-1")
+    (line,) = run("identify", stored / "home.eigen", stored / "made-up.jpg", "--json").lines
+    assert [face["name"] for face in line["faces"]] == [None, "Zoë", "Zoë"]
+    assert [face["score"] for face in line["faces"]] == pytest.approx([0, 0.726, 0.997], abs=0.06)
 
 
 def test_a_newer_format_is_refused_by_version(model_path):

@@ -1,6 +1,5 @@
 """Teaches the small network to give the teacher's embedding."""
 
-import functools
 from pathlib import Path
 
 import numpy as np
@@ -25,10 +24,7 @@ PLAN = [
     *[(128, 2, False), (128, 1, True), (128, 1, True)],
 ]
 BATCH = 128
-# Name, length as a share of the steps, learning rate, and how far heads are turned. The last round leaves out the
-# profiles, which are never judged.
-ROUNDS = (("network", 1.0, 3e-3, (25, 90)), ("polish", 0.5, 1.2e-3, (15, 55)))
-# The network first learns only to point where the teacher does. After this share of the first round it also sees
+# The network first learns only to point where the teacher does. After this share of the steps it also sees
 # lookalikes, and must be nearer to its own label than to any of DECOYS others.
 COARSE_SHARE, LOOKALIKE_SHARE, DECOYS = 0.25, 0.38, 2048
 # After this share of the steps, TURNED faces of each batch are turned on one of HEADS model heads, keeping their label.
@@ -62,18 +58,19 @@ def train_network(
     labels = np.concatenate([anybody.labels, lookalikes.labels])
     targets, lights = torch.from_numpy(unit(labels - anybody.labels.mean(axis=0))), torch.from_numpy(light_maps)
     shaping, reach = np.random.default_rng(seed), CANVAS_PX / ZOOM / LOOK_PX
+    heads = torch.from_numpy(np.array([turning(STORED_PX, reach, shaping) for _ in range(HEADS)]))
     torch.manual_seed(seed)
     network = SmallNetwork(labels.shape[1])
 
-    def loss(heads: Tensor, done: int, rng: np.random.Generator, step: int) -> Tensor:
-        fine = done + step >= COARSE_SHARE * steps
+    def loss(rng: np.random.Generator, step: int) -> Tensor:
+        fine = step >= COARSE_SHARE * steps
         rows = rng.integers(len(anybody.faces), size=BATCH)
         faces = anybody.faces[rows]
         if fine:
             places = np.flatnonzero(rng.random(BATCH) < LOOKALIKE_SHARE)
             picked = rng.integers(len(lookalikes.faces), size=len(places))
             faces[places], rows[places] = lookalikes.faces[picked], len(anybody.faces) + picked
-        if done + step >= FACE_ON_SHARE * steps:
+        if step >= FACE_ON_SHARE * steps:
             places = rng.choice(BATCH, TURNED, replace=False)
             faces[places] = _turned(faces[places], heads[rng.integers(HEADS, size=TURNED)])
         embeddings = functional.normalize(network(_views(faces, lights)))
@@ -83,13 +80,7 @@ def train_network(
         wrong = embeddings @ targets[rng.integers(len(targets), size=DECOYS)].T
         return 1 - right.mean() - 0.1 * functional.log_softmax(20 * torch.hstack([right, wrong]), dim=1)[:, 0].mean()
 
-    done = 0
-    for index, (name, share, rate, degrees) in enumerate(ROUNDS):
-        heads = torch.from_numpy(np.array([turning(STORED_PX, reach, shaping, degrees) for _ in range(HEADS)]))
-        length, checkpoint = round(share * steps), work / f"{name}.pt"
-        round_loss = functools.partial(loss, heads, done)
-        descend(network, round_loss, steps=length, rate=rate, decay=0.05, seed=seed + index, checkpoint=checkpoint)
-        done += length
+    descend(network, loss, steps=steps, rate=3e-3, decay=0.05, seed=seed, checkpoint=work / "network.pt")
     torch.manual_seed(seed)
     return network.layers(), _views(np.array(anybody.faces[:600]), lights).permute(0, 2, 3, 1).numpy()
 

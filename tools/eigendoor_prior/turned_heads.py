@@ -14,13 +14,13 @@ _ROWS = np.linspace(-1.7, 1.7, 120)
 _AROUND = np.linspace(-2.4, 1.57, 260)  # angles about the neck, from behind the left ear to the right one
 
 
-def turning(side: int, reach: float, rng: np.random.Generator, degrees: tuple[float, float] = (25, 90)) -> Floats:
-    """A random head, turned to the right by an angle within `degrees` and aligned again as a look is.
+def turning(side: int, reach: float, rng: np.random.Generator) -> Floats:
+    """A random head, turned 25 to 90 degrees to the right and aligned again as a look is.
 
     Both the face-on picture and the turned one are squares from -reach to reach. Returns (side, side, 3): for each
     turned pixel, its x and y in the face-on picture from -1 to 1, then 1 on the head and 0 off it.
     """
-    yaw = np.radians(rng.uniform(*degrees))
+    yaw = np.radians(rng.uniform(25, 90))
     x, z, texture = _head(rng)
     across = np.maximum.accumulate(x * np.cos(yaw) + z * np.sin(yaw), axis=1)  # what falls behind is hidden
     axis = ((np.arange(side) + 0.5) / side * 2 - 1) * reach
