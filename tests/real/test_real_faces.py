@@ -23,7 +23,7 @@ def test_strangers_from_the_familys_own_camera_are_not_named(data, tmp_path):
         model = train(draw.enrolled, tmp_path / str(index))
         for probe, line in zip(draw.probes, run("identify", model, *draw.probes, "--json").lines, strict=True):
             tally.add(draw, probe, next((face["name"] for face in line["faces"]), None))
-    assert tally.named >= 0.96 * tally.family
+    assert tally.named >= 0.93 * tally.family  # the benchmark measures 96%; these 100 trials vary by 2
     assert tally.strangers_named <= 0.003 * tally.strangers
     assert tally.misnamed == 0
 

@@ -55,8 +55,11 @@ def cpu(setting: Setting) -> None:
         return
     video = setting.data / "video"
     model = train(next(draws(photos_of(setting.data, "lfw"), 1)).enrolled, setting.folder())
+    larger = setting.folder() / "larger.eigen"
+    eigendoor("train", model.with_name("photos"), "-o", larger, "--network", setting.peers / MOBILEFACENET)
     clips = {
         "doorway": (video / "doorway.mp4", model),
+        "doorway, with `--network` MobileFaceNet": (video / "doorway.mp4", larger),
         "one person standing for a minute (made-up)": standing_clip(setting),
         "waving trees": (video / "no_faces" / "trees.mp4", model),
         "traffic": (video / "no_faces" / "highway.mp4", model),
