@@ -59,6 +59,8 @@ class Camera:
             if self.is_file:
                 raise BadInput(f"{self.name}: not a video that can be played; give an MP4, MKV, MOV or AVI file")
             raise BadInput(f"{self.name}: no picture; check the address or device, and that nothing else is using it")
+        if self.is_file:  # a phone stores its video on its side, and OpenCV 4.11 leaves it so unless asked
+            self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
         fps = self._capture.get(cv2.CAP_PROP_FPS)
         self.fps = fps if math.isfinite(fps) and 0 < fps <= 240 else USUAL_FPS
 

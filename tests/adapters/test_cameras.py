@@ -1,11 +1,15 @@
 import functools
 import http.server
+import struct
 import threading
 
+import cv2
 import pytest
 
 from edge_app.adapters.cameras import without_secrets
-from eigendoor_trainer.scenes import walk_up
+from eigendoor_bench.commands import frames_of
+from eigendoor_trainer.annotated import filming
+from eigendoor_trainer.scenes import FPS, walk_up
 from stage import FAMILY, film, run
 
 
@@ -33,3 +37,14 @@ def test_a_stream_that_ends_is_a_fault_and_its_password_is_not_shown(model_path,
 )
 def test_a_bad_source_is_named(model_path, source, cause):
     assert run("watch", model_path, "--source", source).refused(source, cause)
+
+
+def test_a_phone_video_stored_on_its_side_is_turned_upright(model_path, clip, tmp_path):
+    path = tmp_path / "phone.mp4"
+    with filming(path, FPS) as video:
+        for picture in frames_of(clip):
+            video.write(cv2.rotate(picture, cv2.ROTATE_90_COUNTERCLOCKWISE))
+    content = bytearray(path.read_bytes())
+    struct.pack_into(">5i", content, content.rindex(b"tkhd") + 44, 0, 1 << 16, 0, -1 << 16, 0)  # the display matrix
+    path.write_bytes(content)
+    assert [event["name"] for event in run("watch", model_path, "--source", path, "--json").lines] == ["Zoë"]
