@@ -16,8 +16,8 @@ from edge_app.core.pyramid import Pyramid
 
 # Logits. A candidate costs only one small crop, so the search is lenient, and so is following a face once found.
 CANDIDATE_LOGIT, FOLLOW_LOGIT = -0.5, 0.0
-FACE_LOGIT = 2.5  # passed by a fifth of the false finds in photos without faces, and by 95% of faces in poor light
-SURE_LOGIT = 5.5  # passed by under 1% of false finds, and by 98% of faces in ordinary photos
+FACE_LOGIT = 2.5  # passed by under half of the false finds in photos without faces, and by 95% of faces in poor light
+SURE_LOGIT = 5.5  # passed by under 1% of false finds, and by over 95% of faces in ordinary photos
 
 # Shift, in face sizes, and mirroring. The shifts put the face at different places between the cells.
 SETTLING_CROPS = ((0.05 + 0.05j, False), (0.05 - 0.05j, True), (-0.05 - 0.05j, False), (-0.05 + 0.05j, True))

@@ -55,8 +55,12 @@ class Tracker:
             for face in self._finder.find(pyramid, level, None if whole else motion.regions, [t.face for t in visible]):
                 if self._is_fixture(face):
                     continue
-                if _moves(face, motion) or self._expecting(face, time):
-                    visible.append(self._adopt(face, time))
+                if track := self._expecting(face, time):
+                    track.update(face, time)
+                    visible.append(track)
+                elif _moves(face, motion):
+                    self.tracks.append(Track(face, time, time))
+                    visible.append(self.tracks[-1])
                 elif motion.settled:
                     self._fixtures.append(face)
         for track in visible:
@@ -93,14 +97,6 @@ class Tracker:
         """The track that has just lost a face like this one."""
         lost = [track for track in self.tracks if track.seen < time and _surprise(track, face, time) < 1]
         return min(lost, key=lambda track: _surprise(track, face, time), default=None)
-
-    def _adopt(self, face: Face, time: float) -> Track:
-        if track := self._expecting(face, time):
-            track.update(face, time)
-        else:
-            track = Track(face, time, time)
-            self.tracks.append(track)
-        return track
 
 
 def _surprise(track: Track, face: Face, time: float) -> float:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import cv2
 import numpy as np
@@ -22,19 +21,13 @@ TURNED_SHARE, HEADS = 0.5, 300  # of the photos also get a copy on one of these 
 TURNED_PX, TURNED_REACH = 136, 1.7
 FACE_ON_TURN = 0.35
 
-Kind = Literal["clean", "poor", "turned"]
-
 
 @dataclass(frozen=True, eq=False)
 class Specimen:
     photo: Photo
-    kind: Kind
+    clean: bool  # the photo itself, and not a poor or turned copy
     face: Face
     crop: Picture
-
-    @property
-    def clean(self) -> bool:
-        return self.kind == "clean"
 
 
 def collect(photos: Sequence[Photo], finder: Finder, seed: int) -> list[Specimen]:
@@ -43,17 +36,17 @@ def collect(photos: Sequence[Photo], finder: Finder, seed: int) -> list[Specimen
     for photo in photos:
         grey = photo.grey()
         subject = Face(photo.points[photo.subject(grey)].astype(float), 0)
-        copies: list[tuple[Kind, Picture, Face]] = [("clean", grey, subject)]
+        copies = [(grey, subject)]
         for _ in range(HELD_OUT_POOR_COPIES if photo.held_out else POOR_COPIES):
             copy = _poor_copy(grey, subject, rng)
-            copies.append(("poor", copy, Face(subject.points * copy.shape[1] / grey.shape[1], 0)))
+            copies.append((copy, Face(subject.points * copy.shape[1] / grey.shape[1], 0)))
         if (photo.held_out or rng.random() < TURNED_SHARE) and pose(subject)[0] < FACE_ON_TURN:
-            copies.append(("turned", *_turned_copy(grey, subject, heads[rng.integers(HEADS)], rng)))
-        for kind, picture, expected in copies:
+            copies.append(_turned_copy(grey, subject, heads[rng.integers(HEADS)], rng))
+        for picture, expected in copies:
             pyramid = Pyramid(picture)
             face = next(filter(expected.overlaps, photo_faces(finder, pyramid)), None)
             if face and (aligned := align(finder, pyramid, face)):
-                specimens.append(Specimen(photo, kind, *aligned))
+                specimens.append(Specimen(photo, picture is grey, *aligned))
     return specimens
 
 
