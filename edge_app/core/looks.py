@@ -72,7 +72,8 @@ class Observer:
                 features = own_features(self._network, crop)
                 strength = float(features @ features) ** 0.5
             embedding = join(texture, features, self._space.gradient_weight)
-        return Look(face, crop, less_type(embedding, self._space.types), texture, assess(face, crop, strength))
+        quality = assess(face, crop, strength, self._space.outside_network)
+        return Look(face, crop, less_type(embedding, self._space.types), texture, quality)
 
     def project(self, crop: Picture) -> tuple[float, Floats]:
         """A look's distance from face space, and its place there as a unit vector."""

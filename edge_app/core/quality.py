@@ -27,15 +27,18 @@ class Quality:
     turn: float  # how far the nose is to one side: 0 face on, about 1 from 45 degrees on
 
 
-def assess(face: Face, crop: Picture, strength: float) -> Quality:
-    """`strength` is the length of the small network's features: 1 for a usual photo, less when it sees little."""
+def assess(face: Face, crop: Picture, strength: float, profiles: bool = False) -> Quality:
+    """`strength` is the length of the small network's features: 1 for a usual photo, less when it sees little.
+
+    `profiles` lets a head count however far it is turned, for a large network that can tell profiles apart.
+    """
     contrast, sharpness = detail(crop)
     turn, breadth = pose(face)
     flaws = {
         "too small": face.size < SMALLEST_PX,
         "too dark or washed out": contrast < LEAST_CONTRAST,
         "too blurred": sharpness < LEAST_SHARPNESS,
-        "turned too far": breadth < LEAST_BREADTH,
+        "turned too far": breadth < LEAST_BREADTH and not profiles,
         "partly hidden or hard to make out": face.confidence < SURE_LOGIT or strength < LEAST_STRENGTH,
     }
     value = min(face.size / FULL_PX, 1) * min(contrast / FULL_CONTRAST, 1) * min(sharpness / FULL_SHARPNESS, 1)

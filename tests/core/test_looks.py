@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 
 from edge_app.adapters.models import make_observer
 from edge_app.core.align import TEMPLATE, as_matrix, move, similarity
+from edge_app.core.face import Face
 from edge_app.core.gradients import LENGTH, gradients
 from edge_app.core.motion import MotionDetector
 from edge_app.core.pyramid import Pyramid
+from edge_app.core.quality import assess
 from stage import FAMILY, snapshot
 
 PHOTO = np.asarray(snapshot(FAMILY["Anna"]).convert("L"))
@@ -77,3 +79,11 @@ def test_motion_is_where_something_moved_and_then_fades():
     ((x, y, width, height),) = detector.step(room, 0.4).regions
     assert 250 < x <= 300 and 150 < y <= 200 and 340 <= x + width < 390 and 260 <= y + height < 310
     assert [detector.step(room, time).regions for time in range(1, 10)][-1] == ()
+
+
+def test_a_profile_counts_only_for_a_network_that_can_judge_it(observer):
+    (look,) = observer.looks(PHOTO)
+    points = look.face.points.copy()
+    points[:5, 0] = points[:5, 0].mean() + 0.4 * (points[:5, 0] - points[:5, 0].mean())
+    profile = Face(points, look.face.confidence)
+    assert [assess(profile, look.crop, 1, profiles).flaw for profiles in (False, True)] == ["turned too far", ""]
