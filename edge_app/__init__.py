@@ -1,1 +1,3 @@
 """What runs on the device."""
+
+VERSION = "0.1.0"

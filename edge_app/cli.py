@@ -1,23 +1,83 @@
-"""The `eigendoord` command."""
+"""The `eigendoord` command. Each sub-command imports what it needs, once run() has limited numpy's threads."""
 
+import argparse
 import logging
+import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from edge_app import VERSION
 from edge_app.command import Parser, run
+from edge_app.settings import CONFIG_PATH
+
+_SYSLOG_LEVELS = {logging.INFO: 6, logging.WARNING: 4}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    return run("eigendoord", lambda: _dispatch(_parser().parse_args(argv)))
+
+
+def _dispatch(given: argparse.Namespace) -> int | None:
+    match given.command:
+        case "setup":
+            from edge_app.setup import setup
+
+            setup(given)
+        case "doctor":
+            from edge_app.doctor import doctor
+
+            return doctor(given.config)
+        case "exchange":
+            from edge_app.config import read_state_dir
+            from edge_app.exchange import exchange
+
+            folder = given.state_dir or read_state_dir(given.config)
+            exchange(Path(folder).expanduser().absolute(), sys.stdin.buffer, sys.stdout.buffer)
+        case _:
+            from edge_app.daemon import serve
+
+            _start_log()
+            serve(given.config)
+    return None
+
+
+def _start_log() -> None:
+    """The journal takes a line's level from its start, and adds the time itself."""
+    if "JOURNAL_STREAM" in os.environ and not sys.stderr.isatty():
+        for level in (logging.INFO, logging.WARNING, logging.ERROR):
+            logging.addLevelName(level, f"<{_SYSLOG_LEVELS.get(level, 3)}>")
+        logging.basicConfig(format="%(levelname)s%(message)s")
+    else:
+        logging.basicConfig(format="%(levelname)s: %(message)s")
+    logging.getLogger("edge_app").setLevel(logging.INFO)  # and not picamera2's
+
+
+def _parser() -> Parser:
+    about = f"the configuration, in TOML ({CONFIG_PATH})"
     parser = Parser(prog="eigendoord", description="Watch a camera and announce who is at the door.")
-    parser.add_argument("--config", metavar="FILE", type=Path, required=True, help="the configuration, in TOML")
+    parser.add_argument("--config", metavar="FILE", type=Path, default=CONFIG_PATH, help=about)
+    parser.add_argument("--version", action="version", version=f"eigendoor {VERSION}")
+    commands = parser.add_subparsers(dest="command", metavar="[COMMAND]")
 
-    def body() -> None:
-        arguments = parser.parse_args(argv)
-        logging.basicConfig(level=logging.INFO, format="%(levelname)s: %(message)s")
-        # These load numpy, which has to wait until run() has limited its threads.
-        from edge_app.config import read_config
-        from edge_app.daemon import serve
+    def command(name: str, does: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=does, description=f"{does[0].upper()}{does[1:]}.")
+        added.add_argument("--config", metavar="FILE", type=Path, default=argparse.SUPPRESS, help=about)
+        return added
 
-        serve(read_config(arguments.config))
-
-    return run(parser.prog, body)
+    setup = command("setup", "ask for the camera and the broker, try both, and write the configuration")
+    setup.add_argument("--source", metavar="S", help="picamera, a V4L2 device, a URL or a video file")
+    setup.add_argument("--profile", metavar="NAME", help="the Pi camera module, such as module-3 or module-2-noir")
+    setup.add_argument("--camera-id", metavar="NAME", help="names the camera in topics and in Home Assistant")
+    setup.add_argument("--host", help="the MQTT broker, or 'none'")
+    setup.add_argument("--port", type=int, help="its port; 8883 turns TLS on")
+    setup.add_argument("--username", help="its user name")
+    setup.add_argument("--password-file", metavar="FILE", type=Path, help="holds its password; /dev/stdin will do")
+    setup.add_argument("--ca-file", metavar="FILE", help="the certificate of a private CA; turns TLS on")
+    setup.add_argument("--state-dir", metavar="DIR", help="holds the model and the spool")
+    setup.add_argument("--yes", "-y", action="store_true", help="ask nothing; keep or default what is not given")
+    setup.add_argument("--no-check", action="store_true", help="write the configuration without trying it")
+    command("doctor", "check everything that the daemon needs, and say how to mend it")
+    exchange = command("exchange", "answer eigendoor's deploy, sync, review and forget, which run this over SSH")
+    exchange.add_argument("--state-dir", metavar="DIR", help="in place of the configuration's")
+    return parser

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
-from edge_app.errors import BadInput, Fault
+from edge_app.errors import BadInput, Fault, Stuck
 
 # Read when numpy and OpenCV are first imported. Their thread pools spend more CPU than they save on small pictures,
 # and their logs repeat a stream's URL, password included.
@@ -20,6 +20,7 @@ LIBRARY_SETTINGS = {
     "OPENCV_FOR_THREADS_NUM": "1",
     "OPENCV_LOG_LEVEL": "SILENT",
     "OPENCV_FFMPEG_LOGLEVEL": "-8",
+    "LIBCAMERA_LOG_LEVELS": "*:ERROR",
 }
 
 
@@ -47,6 +48,9 @@ def run(program: str, body: Callable[[], int | None]) -> int:
     except (BadInput, Fault, OSError) as error:
         complain(program, error)
         return 2 if isinstance(error, BadInput) else 1
+    except Stuck as error:
+        complain(program, error)
+        os._exit(1)  # an ordinary exit would wait for the same driver
     except KeyboardInterrupt:
         return 1
 
@@ -56,12 +60,12 @@ def complain(program: str, error: Exception) -> None:
 
 
 @contextmanager
-def stop_on_signal() -> Iterator[threading.Event]:
-    """An event that SIGTERM and Ctrl-C set, so that a loop can end cleanly."""
-    stop = threading.Event()
-    before = {number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGTERM, signal.SIGINT)}
+def on_signal(*numbers: signal.Signals) -> Iterator[threading.Event]:
+    """An event that the signals set, so that a loop can act on them cleanly."""
+    arrived = threading.Event()
+    before = {number: signal.signal(number, lambda *_: arrived.set()) for number in numbers}
     try:
-        yield stop
+        yield arrived
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

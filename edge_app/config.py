@@ -1,115 +1,119 @@
-"""The daemon's configuration file."""
+"""Reads the daemon's configuration file."""
 
 import dataclasses
 import difflib
 import os
-import re
 import tomllib
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any
 
-from edge_app.adapters.cameras import is_file
-from edge_app.core.strictness import DEFAULT_STRICTNESS, STRANGER_RATES
 from edge_app.errors import BadInput
+from edge_app.settings import CONFIG_PATH, PASSWORD_FILE, SECTIONS, Config, MqttSettings, is_file
 
 MOST_BYTES = 1 << 20
-MODEL_FILE = "model.eigen"  # in the state folder
-
-_LEVEL = r"[^/+#$\x00-\x1f\x7f-\x9f][^/+#\x00-\x1f\x7f-\x9f]{0,63}"
-Settings = TypeVar("Settings")
-
-
-def _setting(default: Any = dataclasses.MISSING, *, like: str, fits: str = ".+", secret: bool = False) -> Any:
-    """`fits` is a pattern for the value as text, and `like` says in words what fits."""
-    return field(default=default, repr=not secret, metadata={"like": like, "fits": fits})
-
-
-@dataclass(frozen=True, kw_only=True)
-class CameraSettings:
-    source: str = _setting(like='a device, URL or video file in quotes, such as "/dev/video0"', fits="[^\x00]+")
-
-
-@dataclass(frozen=True, kw_only=True)
-class MqttSettings:
-    host: str = _setting(
-        like='a name or address in quotes, with no scheme or port, such as "homeassistant.local"',
-        fits=r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-fA-F]*(:[0-9a-fA-F.]*){2,7}",
-    )
-    port: int = _setting(1883, like="a number from 1 to 65535, without quotes")
-    username: str = _setting("", like="text in quotes", fits=".{0,1000}")
-    password: str = _setting("", like="text in quotes", fits=".{0,1000}", secret=True)
-    prefix: str = _setting("eigendoor", like="a topic in quotes, without + or #", fits=f"{_LEVEL}(/{_LEVEL}){{0,7}}")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Config:
-    camera_id: str = _setting("door", like="up to 64 characters in quotes, without /, + or #", fits=_LEVEL)
-    state_dir: str = _setting("/var/lib/eigendoor", like="a folder's path in quotes", fits="[^\x00]+")
-    strictness: str = _setting(
-        DEFAULT_STRICTNESS, like=" or ".join(f'"{name}"' for name in STRANGER_RATES), fits="|".join(STRANGER_RATES)
-    )
-    camera: CameraSettings
-    mqtt: MqttSettings | None = None
+PLAIN_PORT, TLS_PORT = 1883, 8883
+TLS_FILES = ("ca_file", "cert_file", "key_file")
 
 
 def read_config(path: Path) -> Config:
-    """Relative paths in the file count from the file's own folder."""
+    return make_config(read_table(path), path)
+
+
+def read_state_dir(path: Path) -> str:
+    """The broker's password is not needed for this, and only root may read it."""
+    if path == CONFIG_PATH and not os.path.lexists(path):
+        return Config.state_dir
+    table = {key: value for key, value in read_table(path).items() if key != "mqtt"}
+    return make_config(table, path).state_dir
+
+
+def read_table(path: Path) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
-        if len(content) > MOST_BYTES:
-            raise BadInput("larger than 1 MB, so not a configuration; check the path")
-        config = _build(Config, {"camera": {}} | tomllib.loads(content.decode("utf-8-sig")), "")
-        _check_mqtt(config.mqtt)
+        return tomllib.loads(read_text(path))
     except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}; check the path given to --config") from error
-    except UnicodeDecodeError as error:
-        raise BadInput(f"{path}: not UTF-8 text; save it as UTF-8") from error
+        raise BadInput(f"{path}: {error.strerror}; check --config, or run: sudo eigendoord setup") from error
     except (ValueError, RecursionError) as error:
         raise BadInput(f'{path}: not valid TOML: {error}; write each setting as key = "value"') from error
-    except BadInput as error:
-        raise BadInput(f"{path}: {error}") from error
+
+
+def make_config(table: dict[str, Any], path: Path) -> Config:
+    """Check what a file holds. Relative paths count from its folder."""
 
     def located(name: str) -> str:
-        return str(path.parent / os.path.expanduser(name))
+        return name and str(path.parent.absolute() / os.path.expanduser(name))
 
-    source = config.camera.source
-    camera = CameraSettings(source=located(source) if is_file(source) else source)
-    return dataclasses.replace(config, state_dir=located(config.state_dir), camera=camera)
+    try:
+        config: Config = _build(Config, {"camera": {}} | table, "")
+        camera, mqtt = config.camera, config.mqtt
+        if is_file(camera.source):
+            camera = dataclasses.replace(camera, source=located(camera.source))
+        if mqtt:
+            files: dict[str, Any] = {key: located(getattr(mqtt, key)) for key in TLS_FILES}
+            mqtt = _completed(dataclasses.replace(mqtt, **files), "tls" in table["mqtt"], path)
+        if config.spool.unsupervised and not config.spool.enabled:
+            raise BadInput("spool.unsupervised learns from the spool; set spool.enabled = true, or remove it")
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from error
+    return dataclasses.replace(config, state_dir=located(config.state_dir), camera=camera, mqtt=mqtt)
 
 
-def _check_mqtt(mqtt: MqttSettings | None) -> None:
-    if mqtt and not 0 < mqtt.port < 65536:
-        raise BadInput("mqtt.port must be a number from 1 to 65535")
-    if mqtt and mqtt.password and not mqtt.username:
+def read_text(path: Path) -> str:
+    with path.open("rb") as file:
+        content = file.read(MOST_BYTES + 1)
+    if len(content) > MOST_BYTES:
+        raise BadInput(f"{path}: larger than 1 MB, so not a configuration; check the path")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{path}: not UTF-8 text; save it as UTF-8") from error
+
+
+def _completed(mqtt: MqttSettings, tls_is_given: bool, path: Path) -> MqttSettings:
+    files = [key for key in TLS_FILES if getattr(mqtt, key)]
+    tls = mqtt.tls if tls_is_given else bool(files) or mqtt.port == TLS_PORT
+    if mqtt.password and not mqtt.username:
         raise BadInput("mqtt.password is set but mqtt.username is not; add the user name")
+    if files and not tls:
+        raise BadInput(f"mqtt.{files[0]} is set but mqtt.tls is false; remove one of them")
+    if mqtt.key_file and not mqtt.cert_file:
+        raise BadInput("mqtt.key_file is set but mqtt.cert_file is not; add the certificate")
+    password = mqtt.password or (_stored_password(path) if mqtt.username else "")
+    return dataclasses.replace(mqtt, tls=tls, port=mqtt.port or (TLS_PORT if tls else PLAIN_PORT), password=password)
 
 
-def _build(kind: type[Settings], table: dict[str, Any], section: str) -> Settings:
-    hints, values = get_type_hints(kind), {}
-    for key in table.keys() - hints.keys():
+def _stored_password(config_path: Path) -> str:
+    path = Path(os.environ.get("CREDENTIALS_DIRECTORY", config_path.parent)) / PASSWORD_FILE
+    try:
+        return read_text(path).rstrip("\r\n")
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise BadInput(f"the broker's password in {path} cannot be read ({error.strerror}); use sudo") from error
+
+
+def _build(kind: Any, table: dict[str, Any], section: str) -> Any:
+    settings, values = {setting.name: setting for setting in dataclasses.fields(kind)}, {}
+    for key in table.keys() - settings.keys():
         raise BadInput(f"{section + key!r} is not a setting; {_suggestion(key)}")
-    for setting in dataclasses.fields(kind):  # type: ignore[arg-type]
-        name, like = section + setting.name, setting.metadata.get("like")
-        if setting.name not in table:
-            if setting.default is dataclasses.MISSING:
-                raise BadInput(f"{name} is missing; set it to {like}")
-            continue
-        value, wanted = table[setting.name], (*get_args(hints[setting.name]), hints[setting.name])[0]
-        if like is None:
+    for key, setting in settings.items():
+        name, value = section + key, table.get(key)
+        if value is None:
+            if setting.default is setting.default_factory:  # neither is there
+                raise BadInput(f"{name} is missing; set it to {setting.metadata['like']}")
+        elif name in SECTIONS:
             if not isinstance(value, dict):
                 raise BadInput(f"{name} must be a section; write [{name}] on a line, with its settings below")
-            value = _build(wanted, value, f"{name}.")
-        elif type(value) is not wanted or not re.fullmatch(setting.metadata["fits"], str(value)):
-            raise BadInput(f"{name} must be {like}")
-        values[setting.name] = value
+            values[key] = _build(SECTIONS[name], value, f"{name}.")
+        elif setting.metadata["fits"](value):
+            values[key] = value
+        else:
+            raise BadInput(f"{name} must be {setting.metadata['like']}")
     return kind(**values)
 
 
 def _suggestion(key: str) -> str:
-    sections = (("above the first section", Config), ("under [camera]", CameraSettings), ("under [mqtt]", MqttSettings))
-    places = {name: place for place, kind in sections for name in get_type_hints(kind)}
-    for name in difflib.get_close_matches(key.lower(), places, n=1):
-        return f"did you mean [{name}]?" if name in ("camera", "mqtt") else f"did you mean {name}, {places[name]}?"
+    sections = {"above the first section": Config} | {f"under [{name}]": kind for name, kind in SECTIONS.items()}
+    places = {setting.name: place for place, kind in sections.items() for setting in dataclasses.fields(kind)}
+    for name in difflib.get_close_matches(key.lower()[:100], places, n=1):
+        return f"did you mean [{name}]?" if name in SECTIONS else f"did you mean {name}, {places[name]}?"
     return "remove it"

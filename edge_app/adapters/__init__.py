@@ -1,1 +1,1 @@
-"""The outside world: cameras, TFLite, MQTT and the disk."""
+"""The outside world: cameras, TFLite, MQTT, systemd and the disk."""

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from edge_app.errors import BadInput
 
+PART_PREFIX = ".eigendoor-part-"
+
 
 def check_writable(path: Path) -> None:
     """Refuse a hopeless output path before any long work is done for it."""
@@ -28,9 +30,8 @@ def write_atomically(path: Path, content: bytes) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A private file to fill, which takes the place of `path` unless an error is raised."""
-    check_writable(path)
     path = path.resolve()  # a link keeps pointing where it did
-    descriptor, name = tempfile.mkstemp(prefix=".eigendoor-", suffix=path.suffix, dir=path.parent)
+    descriptor, name = tempfile.mkstemp(prefix=PART_PREFIX, suffix=path.suffix, dir=path.parent)
     part = Path(name)
     try:
         with open(descriptor, "wb") as file:
@@ -39,9 +40,28 @@ def replacing(path: Path) -> Iterator[Path]:
         part.replace(path)
     finally:
         part.unlink(missing_ok=True)
+    flush_folder(path.parent)
+
+
+def flush_folder(path: Path) -> None:
+    """Put a folder's list of names on the disk."""
     if os.name == "posix":  # Windows cannot open a folder
-        folder = os.open(path.parent, os.O_RDONLY)
+        folder = os.open(path, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def make_folder(path: Path) -> None:
+    """Like its parents, it is private if it is new, and is on the disk when this returns."""
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+        flush_folder(path.parent)
+
+
+def sweep(folder: Path) -> None:
+    """Remove what writers that were killed have left. The caller must be the only writer in the folder."""
+    for part in folder.glob(f"{PART_PREFIX}*"):
+        part.unlink(missing_ok=True)

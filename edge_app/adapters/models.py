@@ -1,6 +1,7 @@
 """Opens a model file and brings its graphs to life."""
 
 from pathlib import Path
+from typing import IO
 
 from edge_app.adapters.tflite import TfliteGraph
 from edge_app.core import cells, gradients
@@ -16,14 +17,19 @@ def open_model(path: Path) -> tuple[Model, Observer]:
     """A checked model, and an observer made from it."""
     try:
         with path.open("rb") as file:
-            model = decode(file)
-        return model, make_observer(model)
+            return read_model(file)
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}; give a model file made by `eigendoor train`") from error
-    except (ValueError, RuntimeError) as error:
-        raise BadInput(f"{path}: the model cannot run ({error}); train a new one") from error
     except BadInput as error:
-        raise BadInput(f"{path}: {error}") from error
+        raise type(error)(f"{path}: {error}") from error
+
+
+def read_model(file: IO[bytes]) -> tuple[Model, Observer]:
+    model = decode(file)
+    try:
+        return model, make_observer(model)
+    except (ValueError, RuntimeError) as error:
+        raise BadInput(f"the model cannot run ({error}); train a new one") from error
 
 
 def make_observer(model: Model) -> Observer:

@@ -13,6 +13,8 @@ try:
 except ImportError:  # 32-bit Raspberry Pi OS has only the older runtime
     from tflite_runtime.interpreter import Interpreter
 
+RUNTIME = Interpreter.__module__.split(".")[0]
+
 # Changing an interpreter's input shape costs twice as much as running it, so each recent shape keeps its own.
 KEPT_SHAPES = 12
 

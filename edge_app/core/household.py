@@ -17,6 +17,7 @@ Verdict = Literal["known", "unrecognised", "unclear"]
 NOBODY = -1  # the owner of a class vector that stands for a known stranger
 MARGIN_SPREADS = 0.6  # a name must lead the runner-up by this many spreads of strangers' similarities
 SCORE_DECADES = 6  # a score of 1 is a risk of one in a million
+NEAR_MISS_SCORE = 0.3  # short of a name, but probably family
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Judgement:
 class Household:
     def __init__(self, people: Sequence[Person], classes: Classes, calibration: Calibration, strictness: str) -> None:
         self.people, self.classes, self.calibration = people, classes, calibration
+        self.regulars: Household | None = None  # learned without the user; asked only about faces unlike all of these
         self._rate = STRANGER_RATES[strictness]
         self._named = np.flatnonzero(classes.owners != NOBODY)
 
@@ -55,6 +57,13 @@ class Household:
         return self.match(pooled(clear), chances) if clear else Judgement("unclear")
 
     def match(self, embedding: Floats, chances: float = 1) -> Judgement:
+        judgement = self._match_own(embedding, chances)
+        if self.regulars and judgement.score < NEAR_MISS_SCORE:
+            regular = self.regulars.match(embedding, chances)
+            return regular if regular.person else judgement
+        return judgement
+
+    def _match_own(self, embedding: Floats, chances: float) -> Judgement:
         if not self._named.size:
             return Judgement("unrecognised")
         owner, evidence = self.nearest(embedding)

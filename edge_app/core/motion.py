@@ -1,6 +1,7 @@
 """Finds what moves, on a subsampled frame, against a slow background."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -8,8 +9,11 @@ import numpy as np
 
 from edge_app.core.arrays import Floats, Picture
 from edge_app.core.face import Box
+from edge_app.core.frame import Frame
 
-CELLS = 160 * 120  # about how many values a frame is subsampled to
+Zone = tuple[float, float, float, float]
+"""Left, top, right and bottom, in per cent of the frame."""
+
 BACKGROUND_S = 1.5  # time constant: someone who stops has become background a few seconds later
 CHANGE = 0.09  # in log brightness; several times the noise of a subsampled frame
 RELIGHT_CHANGE, RELIGHT_SHARE = 0.2, 0.7  # this much change over this much of the frame is light, not a visitor
@@ -25,8 +29,14 @@ _LOG = np.log(np.arange(256) + 32, dtype=np.float32)
 class Motion:
     regions: tuple[Box, ...] = ()  # in frame pixels
     change: Floats | None = None  # subsampled; how much each cell differs from the background, light aside
-    step: int = 1  # frame pixels per cell
+    step: float = 1  # frame pixels per cell
     settled: bool = False  # the background is old enough for "no motion" to mean that a thing is still
+    ignored: tuple[Box, ...] = ()  # the zones, in frame pixels
+
+    def ignores(self, point: complex) -> bool:
+        return any(
+            0 <= point.real - x <= width and 0 <= point.imag - y <= height for x, y, width, height in self.ignored
+        )
 
     def mask(self) -> Picture:
         """1 in the cells that move."""
@@ -43,14 +53,14 @@ class Motion:
 
 
 class MotionDetector:
-    def __init__(self) -> None:
+    def __init__(self, ignore: Sequence[Zone] = ()) -> None:
+        self._ignore = ignore
         self._background: Floats = np.zeros((0, 0), np.float32)
         self._time = self._began = 0.0
 
-    def step(self, frame: Picture, time: float) -> Motion:
-        step = max(1, round(math.sqrt(frame.size / CELLS)))
-        size = (max(1, frame.shape[1] // step), max(1, frame.shape[0] // step))
-        small = cv2.LUT(cv2.blur(cv2.resize(frame, size), (3, 3)), _LOG)
+    def step(self, frame: Frame) -> Motion:
+        small, time = cv2.LUT(cv2.blur(frame.small, (3, 3)), _LOG), frame.time
+        step, ignored = frame.size[0] / small.shape[1], tuple(_box(zone, *frame.size) for zone in self._ignore)
         elapsed, self._time = time - self._time, time
         if small.shape != self._background.shape:
             self._background, self._began = small, time
@@ -59,15 +69,22 @@ class MotionDetector:
         cv2.accumulateWeighted(small, self._background, 1 - math.exp(-elapsed / BACKGROUND_S))
         strength, settled = np.abs(change), time - self._began >= BACKGROUND_S
         if strength.max() < CHANGE:
-            return Motion(settled=settled)
+            return Motion(settled=settled, ignored=ignored)
         if np.count_nonzero(strength > RELIGHT_CHANGE) > RELIGHT_SHARE * change.size:
             self._background, self._began = small, time
             return Motion()
         strength = cv2.absdiff(change, cv2.blur(change, (SURROUND_CELLS, SURROUND_CELLS)))
-        return Motion(_blobs((strength > CHANGE).view(np.uint8), step), strength, step, settled)
+        for x, y, width, height in ignored:
+            strength[int(y / step) : math.ceil((y + height) / step), int(x / step) : math.ceil((x + width) / step)] = 0
+        return Motion(_blobs((strength > CHANGE).view(np.uint8), step), strength, step, settled, ignored)
 
 
-def _blobs(mask: Picture, step: int) -> tuple[Box, ...]:
+def _box(zone: Zone, width: int, height: int) -> Box:
+    left, top, right, bottom = (edge / 100 for edge in zone)
+    return left * width, top * height, (right - left) * width, (bottom - top) * height
+
+
+def _blobs(mask: Picture, step: float) -> tuple[Box, ...]:
     joined = cv2.dilate(mask, np.ones((5, 5), np.uint8))
     outlines = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     return tuple(

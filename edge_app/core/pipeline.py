@@ -1,12 +1,13 @@
 """Frames and timestamps in, events out: motion, find, follow, look, name."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from edge_app.core.arrays import Picture
 from edge_app.core.face import Face
+from edge_app.core.frame import Frame
 from edge_app.core.household import Household, Judgement
-from edge_app.core.looks import Observer
-from edge_app.core.motion import Motion, MotionDetector
+from edge_app.core.looks import Look, Observer
+from edge_app.core.motion import Motion, MotionDetector, Zone
 from edge_app.core.pyramid import Pyramid
 from edge_app.core.quality import SMALLEST_PX
 from edge_app.core.tracks import SEARCH_S, Track, Tracker
@@ -28,41 +29,54 @@ class Sighting:
 
 
 class Pipeline:
-    def __init__(self, observer: Observer, household: Household) -> None:
+    def __init__(self, observer: Observer, household: Household, ignore: Sequence[Zone] = ()) -> None:
         self._observer = observer
-        self._detector, self._tracker, self._visits = MotionDetector(), Tracker(observer.finder), Visits(household)
+        self._detector, self._tracker = MotionDetector(ignore), Tracker(observer.finder)
+        self.visits = Visits(household)
         self._visit_of: dict[Track, Visit] = {}
         self._stepped = float("-inf")
+        # What the latest step saw, for those who draw, meter or keep crops.
         self.motion = Motion()
+        self.faces: list[Face] = []
+        self.looks: list[tuple[Visit, Look]] = []  # the clear ones
 
-    def wants(self, time: float) -> bool:
-        """Whether a frame of this time is worth converting and stepping on."""
-        return time - self._stepped >= (STEP_S if self._tracker.tracks else SEARCH_S)
+    @property
+    def due(self) -> float:
+        """Frames from before this time are not worth a step."""
+        return self._stepped + (STEP_S if self._tracker.tracks else SEARCH_S)
 
-    def step(self, frame: Picture, time: float) -> list[Event]:
-        """Take a grey frame and its time in seconds, which must not go back."""
-        self._stepped = time
-        self.motion = self._detector.step(frame, time)
-        pyramid = Pyramid(frame)
-        for track in self._tracker.step(pyramid, self.motion, time):
-            self._visit_of[track] = self._observe(pyramid, track, time)
-        self._visit_of = {track: self._visit_of[track] for track in self._tracker.tracks if track in self._visit_of}
-        return list(self._visits.events(time))
+    def step(self, frame: Frame) -> list[Event]:
+        self._stepped = time = frame.time
+        self.motion, self.faces, self.looks = self._detector.step(frame), [], []
+        if not self._tracker.is_idle(self.motion):
+            pyramid = Pyramid(frame.grey)
+            for track in self._tracker.step(pyramid, self.motion, time):
+                self._visit_of[track] = self._observe(pyramid, track, time)
+                self.faces.append(track.face)
+            self._visit_of = {track: self._visit_of[track] for track in self._tracker.tracks if track in self._visit_of}
+        return list(self.visits.events(time))
+
+    def interrupt(self) -> None:
+        """Frames have stopped for a while. What is undecided now would be old news when they come back."""
+        self._tracker.tracks, self._visit_of = [], {}
+        self.visits.abandon()
 
     def finish(self) -> list[Event]:
         """The events of visits that are still undecided when the frames end."""
-        return list(self._visits.events(self._stepped, ending=True))
+        return list(self.visits.events(self._stepped, ending=True))
 
     def sightings(self) -> list[Sighting]:
         visits = (visit for visit in self._visit_of.values() if visit.is_face and visit.seen == self._stepped)
         return [Sighting(visit.id, visit.face, visit.reported) for visit in visits]
 
     def _observe(self, pyramid: Pyramid, track: Track, time: float) -> Visit:
-        visit = self._visit_of.get(track) or self._visits.begin(track.face, time)
+        visit = self._visit_of.get(track) or self.visits.begin(track.face, time)
         if _wants_look(visit, track.face, time):
             visit.looked = time
             if look := self._observer.look(pyramid, track.face):
-                visit = self._visits.add(visit, look, time)
+                visit = self.visits.add(visit, look, time)
+                if not (look.quality.flaw or visit.doubts):
+                    self.looks.append((visit, look))
         visit.seen, visit.face = time, track.face
         return visit
 

@@ -45,6 +45,10 @@ class Tracker:
         self._fixtures: deque[Face] = deque(maxlen=MOST_FIXTURES)
         self._searched, self._settled = float("-inf"), False
 
+    def is_idle(self, motion: Motion) -> bool:
+        """Whether a step would have nothing to do, so that the full frame need not be touched."""
+        return not (self.tracks or motion.regions) and motion.settled == self._settled
+
     def step(self, pyramid: Pyramid, motion: Motion, time: float) -> list[Track]:
         """Follow every track, search for new faces if that is due, and return the confirmed tracks in view."""
         visible = self._follow(pyramid, time)
@@ -53,7 +57,7 @@ class Tracker:
         if whole or (motion.regions and time - self._searched >= SEARCH_S):
             self._searched, level = time, pyramid.first_within(SEARCHED_PIXELS, 1)
             for face in self._finder.find(pyramid, level, None if whole else motion.regions, [t.face for t in visible]):
-                if self._is_fixture(face):
+                if self._is_fixture(face) or motion.ignores(face.centre):
                     continue
                 if track := self._expecting(face, time):
                     track.update(face, time)

@@ -8,13 +8,14 @@ A track breaks when its face turns away or is hidden. The next track starts as a
 one, by likeness or else by place, before anything is announced.
 """
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from edge_app.core.arrays import Floats
 from edge_app.core.face import Face
 from edge_app.core.finder import SURE_LOGIT
-from edge_app.core.household import Household, Judgement, Person, pooled
+from edge_app.core.household import NEAR_MISS_SCORE, Household, Judgement, Person, pooled
 from edge_app.core.looks import Look
 
 # A verdict rests on the mean of the best looks, and a kept look gives way only to a clearly better one. So the mean
@@ -26,7 +27,7 @@ LOOKS_TO_NAME = 3
 LOOKS_TO_REPORT = 2  # anything seen fewer times than this is not taken for a face
 
 PATIENCE_S = 0.7  # from the first clear look to "unrecognised", which leaves time to announce it within a second
-NEAR_MISS_SCORE, NEAR_MISS_PATIENCE_S = 0.3, 3.0  # probably family: a false stranger alert is worth a wait
+NEAR_MISS_PATIENCE_S = 3.0  # a false stranger alert is worth a wait
 GOOD_QUALITY, IMPROVING_S = 0.6, 1.2  # short of a good look, wait while looks keep getting better
 UNCLEAR_AFTER_S = 10.0
 GLIMPSE_S = 0.25  # an unclear face seen for less than this is no event
@@ -38,6 +39,8 @@ SAME_PERSON_RATE = 3e-4  # to join two visits
 SAME_PLACE_RATE = 5e-3  # to join two nameless visits when one begins where the other has just vanished
 STILL_SAME_RATE = 0.04  # to stay in a visit: below this, the track has slipped onto someone else
 SAME_PLACE_SIZES = 1.5
+
+_NUMBERS = itertools.count(1)  # shared, so that a pipeline made for a new model repeats no visit's id
 
 
 @dataclass(frozen=True)
@@ -81,14 +84,25 @@ class Visits:
     def __init__(self, household: Household) -> None:
         self._household = household
         self._pairs = household.calibration.pairs
-        self._count = 0
         self._last_seen: dict[Person, float] = {}
         self._recent: list[Visit] = []
 
     def begin(self, face: Face, time: float) -> Visit:
-        self._count += 1
-        self._recent.append(Visit(self._count, time, face, time, face))
+        self._recent.append(Visit(next(_NUMBERS), time, face, time, face))
         return self._recent[-1]
+
+    def rehouse(self, household: Household, time: float) -> None:
+        """Go on with another household in the same face space. Nobody who has been announced is announced again."""
+        self._household = household
+        for visit in self._recent:
+            if visit.likeness is not None and (not visit.reported or time - visit.seen < PATIENCE_S):
+                visit.judgement = household.match(visit.likeness, CHANCES)
+
+    def abandon(self) -> None:
+        """Forget the visits that have not been reported."""
+        self._recent = [visit for visit in self._recent if visit.reported]
+        for visit in self._recent:
+            visit.judgement = visit.reported or visit.judgement
 
     def add(self, visit: Visit, look: Look, time: float) -> Visit:
         """Add a look. Returns the visit that the track now belongs to: a new one if its face has become another's."""

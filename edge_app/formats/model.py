@@ -1,4 +1,4 @@
-"""The .eigen file: a zip of a JSON manifest, .tflite graphs and int8 class vectors. docs/model-file.md describes it."""
+"""The .eigen file: a zip of a JSON manifest, .tflite graphs and int8 class vectors. docs/formats.md describes it."""
 
 import dataclasses
 import hashlib
@@ -18,12 +18,13 @@ from edge_app.core.arrays import Floats, unit
 from edge_app.core.calibration import Calibration, Tail
 from edge_app.core.household import NOBODY, Classes, Person
 from edge_app.core.looks import FaceSpace
-from edge_app.errors import BadInput
+from edge_app.errors import BadInput, TooNew
 
 FORMAT = 1
 MOST_UNPACKED_BYTES = 256 << 20
 MOST_MANIFEST_BYTES = 4 << 20
 MOST_PEOPLE = 1000
+PERSON_ID = "[a-z0-9-]{1,64}"
 
 MANIFEST = "manifest.json"
 FINDER, PROJECTION, NETWORK, VECTORS = "finder.tflite", "face_space.tflite", "network.tflite", "class_vectors.int8"
@@ -46,6 +47,22 @@ class Model:
     def id(self) -> str:
         """Eight hex digits that change when anything in the model does."""
         return hashlib.sha256(_members(self)[MANIFEST]).hexdigest()[:8]
+
+    @cached_property
+    def space_id(self) -> str:
+        """The same for models whose embeddings can be compared, whoever is in them."""
+        return self.empty().id
+
+    def empty(self) -> "Model":
+        return dataclasses.replace(self, people=(), classes=NO_CLASSES)
+
+    def without(self, person: Person) -> "Model":
+        if person not in self.people:
+            return self
+        index, (vectors, owners, handicaps) = self.people.index(person), vars(self.classes).values()
+        people, kept = self.people[:index] + self.people[index + 1 :], owners != index
+        classes = Classes(vectors[kept], (owners - (owners > index))[kept], handicaps[kept])
+        return dataclasses.replace(self, people=people, classes=classes if people else NO_CLASSES)
 
 
 def encode(model: Model) -> bytes:
@@ -70,7 +87,7 @@ def decode(file: IO[bytes]) -> Model:
             version = manifest["format"]
             _require(type(version) is int and version >= 1, "format")
             if version > FORMAT:
-                raise BadInput(f"model format {version} is newer than this release's {FORMAT}; upgrade eigendoor")
+                raise TooNew(f"model format {version} is newer than this release's {FORMAT}; upgrade eigendoor")
             parts = {name: archive.read(name) for name in manifest["sha256"]}
         _require(_digests(parts) == manifest["sha256"], "checksums")
         return _model(manifest, parts)
@@ -123,7 +140,7 @@ def _model(manifest: dict[str, Any], parts: dict[str, bytes]) -> Model:
 def _people(entries: list[dict[str, str]]) -> tuple[Person, ...]:
     _require(len(entries) <= MOST_PEOPLE, "number of people")
     people = tuple(Person(entry["id"], entry["name"]) for entry in entries)
-    _require(all(re.fullmatch(r"[a-z0-9-]{1,64}", person.id) for person in people), "person ids")
+    _require(all(re.fullmatch(PERSON_ID, person.id) for person in people), "person ids")
     _require(all(re.fullmatch(r"[^\ud800-\udfff]{1,255}", person.name) for person in people), "names")
     _require(len({person.id for person in people}) == len(people), "person ids")
     return people

@@ -3,7 +3,6 @@
 import re
 import shutil
 import unicodedata
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +12,7 @@ from PIL import Image
 
 from edge_app.adapters.models import open_model
 from eigendoor_trainer.demo import write_portraits
-from eigendoor_trainer.gallery import person_of
+from eigendoor_trainer.gallery import person_named
 from stage import FAMILY, STRANGER, identify, run, saved, snapshot
 
 ANNA, BEN = FAMILY["Anna"], FAMILY["Ben"]
@@ -73,9 +72,9 @@ def test_a_name_comes_back_as_it_was_typed(photos, name):
 
 @given(st.text(st.characters(categories=["L", "N", "M", "P", "S"], exclude_characters="/."), min_size=1, max_size=80))
 def test_a_person_id_is_safe_in_a_topic_and_the_same_on_every_system(name):
-    person = person_of(Path(name))
+    person = person_named(name)
     assert re.fullmatch("[a-z0-9-]{1,64}", person.id)
-    assert person_of(Path(unicodedata.normalize("NFD", name) + " ")) == person
+    assert person_named(unicodedata.normalize("NFD", name) + " ") == person
 
 
 def test_a_group_photo_teaches_the_right_face(photos):

@@ -11,10 +11,10 @@ import numpy as np
 
 from edge_app.core.arrays import Floats, Indices
 from edge_app.core.calibration import Calibration, Tail
+from edge_app.core.class_vectors import likeness, person_vectors
 from edge_app.core.looks import Look
 from edge_app.core.strictness import DEFAULT_STRICTNESS, STRANGER_RATES
 from eigendoor_prior.specimens import Specimen
-from eigendoor_trainer.class_vectors import likeness, person_vectors
 from eigendoor_trainer.tails import fit_tail
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from edge_app.adapters.disk import replacing
+from edge_app.adapters.disk import check_writable, replacing
 from edge_app.core.arrays import Picture
 from edge_app.core.pipeline import Pipeline, Sighting
 from edge_app.errors import BadInput, Fault
@@ -34,7 +34,7 @@ Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 class Film:
     def __init__(self, path: Path, fps: float) -> None:
-        self._path, self._fps = path, fps
+        self._path, self.fps = path, fps
         self._writer: cv2.VideoWriter | None = None
         self._size = (0, 0)
 
@@ -42,7 +42,7 @@ class Film:
         """Add a colour frame. The first one sets the video's size."""
         if self._writer is None:
             self._size = (picture.shape[1], picture.shape[0])
-            self._writer = cv2.VideoWriter(str(self._path), cv2.VideoWriter.fourcc(*"mp4v"), self._fps, self._size)
+            self._writer = cv2.VideoWriter(str(self._path), cv2.VideoWriter.fourcc(*"mp4v"), self.fps, self._size)
             if not self._writer.isOpened():
                 raise Fault("OpenCV cannot write this video; is the disk full?")
         self._writer.write(cv2.resize(picture, self._size))
@@ -56,6 +56,7 @@ class Film:
 def filming(path: Path, fps: float) -> Iterator[Film]:
     if path.suffix.lower() not in (".mp4", ".mkv", ".mov", ".avi"):
         raise BadInput(f"{path}: not a video's name; end it in .mp4")
+    check_writable(path)
     with replacing(path) as part, closing(Film(part, fps)) as film:
         yield film
 
@@ -68,7 +69,9 @@ class Painter:
         """Draws on a colour frame in place."""
         mask = cv2.morphologyEx(pipeline.motion.mask(), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
         outlines, step = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], pipeline.motion.step
-        cv2.polylines(picture, [outline * step + step // 2 for outline in outlines], True, MOTION, 1, cv2.LINE_AA)
+        cv2.polylines(
+            picture, [((outline + 0.5) * step).astype(np.int32) for outline in outlines], True, MOTION, 1, cv2.LINE_AA
+        )
         sightings = pipeline.sightings()
         self._paths = {s.visit: self._paths.get(s.visit, deque(maxlen=PATH_FRAMES)) for s in sightings}
         for sighting in sightings:

@@ -4,12 +4,13 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
+from edge_app import VERSION
 from edge_app.command import Parser, run
 from edge_app.core.strictness import DEFAULT_STRICTNESS, STRANGER_RATES
 from edge_app.errors import BadInput
 from edge_app.prior import PRIOR_PATH
 
-LAPTOP_MODULES = {"PIL", "pillow_heif", "rich"}
+LAPTOP_MODULES = {"PIL", "pillow_heif", "rich", "flask", "werkzeug", "platformdirs"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -46,9 +47,23 @@ def _dispatch(given: argparse.Namespace) -> int | None:
 
             evaluate(given.photos, given.output, given.prior, given.network, given.strangers, given.strictness)
         case "deploy":
-            from eigendoor_trainer.deploy import deploy
+            from eigendoor_trainer.deploy import deploy, roll_back
 
-            deploy(given.model, given.target)
+            if given.rollback == bool(given.model):
+                raise BadInput("give either a MODEL or --rollback; see eigendoor deploy --help")
+            roll_back(given.target) if given.rollback else deploy(given.model, given.target)
+        case "sync":
+            from eigendoor_trainer.sync import sync
+
+            sync(given.target, given.photos)
+        case "review":
+            from eigendoor_trainer.review.server import review
+
+            review(given.photos, given.model, given.target, given.strangers, given.port, not given.no_browser)
+        case "forget":
+            from eigendoor_trainer.forget import forget
+
+            forget(given.name, given.photos, given.model, [] if given.laptop_only else given.target, given.yes)
         case "demo":
             from eigendoor_trainer.demo import demo
 
@@ -69,6 +84,7 @@ def _parser() -> Parser:
     lines.add_argument("--json", action="store_true", help="print one JSON object a line")
 
     parser = Parser(prog="eigendoor", description="Face recognition for a household's door.")
+    parser.add_argument("--version", action="version", version=f"eigendoor {VERSION}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def command(name: str, does: str, *parents: Parser) -> argparse.ArgumentParser:
@@ -92,8 +108,28 @@ def _parser() -> Parser:
         default="eigendoor-report.html",
         help="the report (%(default)s)",
     )
-    deploy = command("deploy", "give the daemon a model", model)
-    deploy.add_argument("target", metavar="STATE_DIR", help="the daemon's state folder")
+    device = "an SSH host such as pi@door.local, or a state folder on this computer"
+    deploy = command("deploy", "give a device a model")
+    deploy.add_argument("model", metavar="MODEL", type=Path, nargs="?", help="a model file made by train")
+    deploy.add_argument("target", metavar="TARGET", help=device)
+    deploy.add_argument("--rollback", action="store_true", help="with no MODEL: go back to the model before")
+    sync = command("sync", "fetch a device's unknown faces into DIR/_inbox")
+    sync.add_argument("target", metavar="TARGET", help=device)
+    sync.add_argument("--photos", metavar="DIR", type=Path, required=True, help="the photo folder; made if it is new")
+    review = command("review", "name visitors, retrain and aim the camera, in your browser")
+    review.add_argument("--photos", metavar="DIR", type=Path, required=True, help="the photo folder")
+    review.add_argument("--model", type=Path, help="the file to write (the one last trained from DIR, or DIR.eigen)")
+    review.add_argument("--strangers", metavar="DIR", type=Path, help="as for train (as it was last given)")
+    review.add_argument("--port", type=int, default=0, help="on 127.0.0.1 (any free one)")
+    review.add_argument("--no-browser", action="store_true", help="only print the address")
+    forget = command("forget", "remove a person from the photos, the inbox, the models and the devices")
+    forget.add_argument("name", metavar="NAME")
+    forget.add_argument("--photos", metavar="DIR", type=Path, help="the photo folder (./photos, or the last one used)")
+    forget.add_argument("--model", type=Path, action="append", default=[], help="may repeat (those trained from DIR)")
+    forget.add_argument("--laptop-only", action="store_true", help="leave devices out")
+    forget.add_argument("--yes", "-y", action="store_true", help="do not ask first")
+    for each in (review, forget):
+        each.add_argument("--target", action="append", help=f"{device}; may repeat (those used with DIR so far)")
     demo = command("demo", "recognise made-up people in a made-up video")
     demo.add_argument("folder", metavar="DIR", type=Path, nargs="?", default="demo", help="where to work (%(default)s)")
     return parser

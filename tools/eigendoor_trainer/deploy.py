@@ -1,23 +1,51 @@
-"""`eigendoor deploy`: puts a model where the daemon looks for it."""
+"""`eigendoor deploy`: gives a device a model, or takes it back to the one before."""
 
-import re
 from pathlib import Path
 
-from edge_app.adapters.disk import write_atomically
+from edge_app.adapters.disk import make_folder
 from edge_app.adapters.models import open_model
-from edge_app.config import MODEL_FILE
-from edge_app.errors import BadInput
-from edge_app.formats.model import encode
+from edge_app.command import printable
+from edge_app.errors import BadInput, Fault
+from edge_app.formats.model import Model, encode
+from edge_app.formats.record import Record
+from eigendoor_trainer.device import Device, local_folder
+from eigendoor_trainer.places import note_deployment
+
+MODEL_ID = "[0-9a-f]{8}"
 
 
 def deploy(model_path: Path, target: str) -> None:
     model, _ = open_model(model_path)
-    folder = Path(target)
-    if not target or (not folder.exists() and re.fullmatch(r"[^/\\]+[@.][^/\\]+|[^/\\]{2,}:.*", target)):
-        raise BadInput(f"{target!r} looks like a host, and deploy takes a local folder; for a new one write ./{target}")
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise BadInput(f"{folder}: cannot be a state folder ({error.strerror}); give the daemon's state_dir") from error
-    write_atomically(folder / MODEL_FILE, encode(model))
-    print(f"Deployed model {model.id} to {folder.resolve()}. Start or restart eigendoord to use it.")
+    if folder := local_folder(target):
+        try:
+            make_folder(folder)
+        except OSError as error:
+            raise BadInput(
+                f"{folder}: cannot be a state folder ({error.strerror}); give the daemon's state_dir"
+            ) from error
+    with Device(target) as device:
+        print(printable(send_model(model, device)))
+    note_deployment(model_path, device.name)
+
+
+def roll_back(target: str) -> None:
+    with Device(target) as device:
+        answer = device.ask("rollback")
+    print(printable(f"{device.name} is back on model {answer.get('model_id', str, MODEL_ID)}. {_use(answer, device)}"))
+
+
+def send_model(model: Model, device: Device) -> str:
+    """Returns what to tell the user."""
+    answer = device.ask("deploy", [encode(model)])
+    if answer.get("model_id", str) != model.id:
+        raise Fault(f"{device.name}: it stored another model than {model.id}; upgrade eigendoor there")
+    return f"Deployed model {model.id} to {device.name}. {_use(answer, device)}"
+
+
+def _use(answer: Record, device: Device) -> str:
+    running = answer.get("running", str, f"({MODEL_ID})?")
+    if running and running != answer.fields["model_id"]:
+        raise Fault(
+            f"{device.name}: the model is stored, but the daemon stays on {running}; run eigendoord doctor there"
+        )
+    return "The daemon is using it." if running else "No daemon is running there; it will use it when it starts."

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_app.adapters.models import make_household
+from edge_app.core.class_vectors import fit_classes
 from edge_app.core.household import Person
 from edge_app.formats.model import Model
-from eigendoor_trainer.class_vectors import fit_classes
 from eigendoor_trainer.sorting import Folder, Sample, sort_photos
 from eigendoor_trainer.survey import Surveyed
 

@@ -8,7 +8,7 @@ from edge_app.errors import BadInput
 from eigendoor_trainer.gallery import read_gallery
 from eigendoor_trainer.leave_one_out import outlooks
 from eigendoor_trainer.report import page, sentences
-from eigendoor_trainer.train import enrol_gallery, print_summary
+from eigendoor_trainer.train import choose_prior, enrol_gallery, print_summary
 
 
 def evaluate(
@@ -18,7 +18,7 @@ def evaluate(
         raise BadInput(f"{output}: the report is a web page; end its name in .html")
     check_writable(output)
     gallery = read_gallery(photos, strangers)
-    enrolment = enrol_gallery(gallery, prior, network)
+    enrolment = enrol_gallery(gallery, choose_prior(prior, network))
     results = outlooks(enrolment, strictness)
     write_atomically(output, page(enrolment, results, strictness).encode(errors="backslashreplace"))
     print_summary(enrolment, gallery)

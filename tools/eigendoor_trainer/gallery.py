@@ -13,8 +13,7 @@ from edge_app.core.household import Person
 from edge_app.errors import BadInput
 from edge_app.formats.model import MOST_PEOPLE
 
-STRANGERS = "_strangers"
-RESERVED = {STRANGERS, "_inbox", "_not_faces"}
+STRANGERS, INBOX, NOT_FACES = "_strangers", "_inbox", "_not_faces"
 MOST_PHOTOS = 10_000  # in one folder
 MOST_DEPTH = 32
 
@@ -22,6 +21,7 @@ MOST_DEPTH = 32
 CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@eadir", "__macosx", "$recycle.bin", "#recycle"}
 CLUTTER |= {"system volume information", "lost+found"}
 SIDECARS = (".aae", ".xmp", ".json", ".ini", ".pp3", ".dop", ":zone.identifier")
+LIVE_VIDEOS = (".mov", ".mp4", ".mp")  # beside a photo of the same name, these are its Live Photo or motion photo
 
 
 @dataclass(frozen=True)
@@ -33,16 +33,16 @@ class Gallery:
 
 
 def read_gallery(root: Path, more_strangers: Path | None = None) -> Gallery:
-    people: dict[Person, list[Path]] = {}
-    strangers = _files(more_strangers) if more_strangers else []
-    loose = []
-    for entry in _entries(root):
-        if not entry.is_dir():
-            loose.append(entry)
-        elif entry.name.lower().strip() == STRANGERS:
-            strangers += _files(entry)
-        elif entry.name.lower().strip() not in RESERVED and not (more_strangers and entry.samefile(more_strangers)):
-            people.setdefault(person_of(entry), []).extend(_files(entry))
+    """What was taken for a face and is not one counts as a stranger, so that it can never be named."""
+    entries = _entries(root)
+    outsiders = [entry for entry in entries if entry.is_dir() and entry.name.lower().strip() in (STRANGERS, NOT_FACES)]
+    strangers = [path for folder in filter(None, (more_strangers, *outsiders)) for path in files_in(folder)]
+    loose = [entry for entry in entries if not entry.is_dir()]
+    people = {
+        person: [path for folder in folders for path in files_in(folder)]
+        for person, folders in people_folders(root).items()
+        if not (more_strangers and any(map(more_strangers.samefile, folders)))
+    }
     if not any(people.values()):
         found = "its photos are not in sub-folders" if loose and not people else "no photos"
         raise BadInput(
@@ -50,23 +50,39 @@ def read_gallery(root: Path, more_strangers: Path | None = None) -> Gallery:
         )
     if len(people) > MOST_PEOPLE:
         raise BadInput(f"{root}: {len(people)} people, and a model holds {MOST_PEOPLE}; is this the right folder?")
+    spellings: dict[str, str] = {}
+    for person in people:
+        if (other := spellings.setdefault(person.name.casefold(), person.name)) != person.name:
+            raise BadInput(f"{root}: {other} and {person.name} differ only in case; merge the folders, or rename one")
     if len({person.id for person in people}) < len(people):
         raise BadInput(f"{root}: two names give the same person id; change the spelling of the newest folder")
     return Gallery(root, people, strangers, loose)
 
 
-def person_of(folder: Path) -> Person:
+def people_folders(root: Path) -> dict[Person, list[Path]]:
+    """Two folders are one person's if their names differ only in spaces, or in how accents are stored."""
+    people: dict[Person, list[Path]] = {}
+    for entry in _entries(root):
+        if entry.is_dir() and entry.name.lower().strip() not in (STRANGERS, INBOX, NOT_FACES):
+            try:
+                people.setdefault(person_named(entry.name), []).append(entry)
+            except BadInput as error:
+                raise BadInput(f"{entry}: this folder's name is not readable text; rename it") from error
+    return people
+
+
+def person_named(text: str) -> Person:
     """The id depends on the name alone, so it survives retraining, and on no system's way of storing accents."""
-    name = " ".join(unicodedata.normalize("NFC", folder.name).split())
+    name = " ".join(unicodedata.normalize("NFC", text).split())
     if not name or any(unicodedata.category(letter) in ("Cs", "Cc") for letter in name):
-        raise BadInput(f"{folder}: this folder's name is not readable text; rename it")
+        raise BadInput(f"{text!r} is not a name; use letters that can be printed")
     letters = unicodedata.normalize("NFKD", name.casefold()).encode("ascii", "ignore").decode()
     slug = "-".join(re.findall("[a-z0-9]+", letters))[:40].rstrip("-")
     digest = hashlib.sha256(name.encode()).hexdigest()
     return Person(f"{slug}-{digest[:4]}" if slug else f"person-{digest[:8]}", name)
 
 
-def _files(folder: Path) -> list[Path]:
+def files_in(folder: Path) -> list[Path]:
     files = list(itertools.islice(_walk(folder, {folder.resolve()}, 0), MOST_PHOTOS + 1))
     if len(files) > MOST_PHOTOS:
         raise BadInput(f"{folder}: more than {MOST_PHOTOS} files; keep a choice of photos")
@@ -90,8 +106,11 @@ def _entries(folder: Path) -> list[Path]:
         names = sorted(os.listdir(folder))
     except OSError as error:
         raise BadInput(f"{folder}: {error.strerror}; give a folder of photos that you can read") from error
-    return [folder / name for name in names if not _is_clutter(name.lower())]
+    stems = {stem for stem, suffix in (os.path.splitext(name.lower()) for name in names) if suffix not in LIVE_VIDEOS}
+    live = {stem + suffix for stem in stems for suffix in LIVE_VIDEOS}
+    live |= {stem for stem in stems if stem.endswith(LIVE_VIDEOS)}  # Google's PXL_1.MP, beside PXL_1.MP.jpg
+    return [folder / name for name in names if not (is_passed_over(name) or name.lower() in live)]
 
 
-def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name in CLUTTER or name.endswith(SIDECARS)
+def is_passed_over(name: str) -> bool:
+    return name.startswith(".") or name.lower() in CLUTTER or name.lower().endswith(SIDECARS)

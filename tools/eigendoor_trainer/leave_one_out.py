@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge_app.core.class_vectors import TWIN_SIMILARITY, fit_classes
 from edge_app.core.household import NOBODY, Classes, Household, Judgement, Person
-from eigendoor_trainer.class_vectors import TWIN_SIMILARITY, fit_classes
 from eigendoor_trainer.enrolment import Enrolment
 from eigendoor_trainer.sorting import Sample, embeddings
 

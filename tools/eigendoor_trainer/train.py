@@ -1,45 +1,50 @@
 """`eigendoor train`: folders of photos in, a model out."""
 
 import sys
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from rich.console import Console
-from rich.progress import track
 from rich.table import Table
 
 from edge_app.adapters.disk import check_writable, write_atomically
 from edge_app.adapters.models import open_model
 from edge_app.command import printable
 from edge_app.errors import BadInput
-from edge_app.formats.model import encode
+from edge_app.formats.model import Model, encode
+from eigendoor_trainer.cache import cached_survey
 from eigendoor_trainer.enrolment import Enrolment, enrol
 from eigendoor_trainer.gallery import Gallery, read_gallery
 from eigendoor_trainer.outside_network import with_network
+from eigendoor_trainer.places import note_training
+from eigendoor_trainer.progress import with_progress
 from eigendoor_trainer.sorting import Folder
-from eigendoor_trainer.survey import Surveyed, survey
+from eigendoor_trainer.survey import Surveyed
+from eigendoor_trainer.words import counted
 
-LOG_EVERY_S = 3.0
+Progress = Callable[[Iterator[Surveyed], int], Iterator[Surveyed]]
 
 
 def train(photos: Path, output: Path, prior: Path, network: Path | None, strangers: Path | None) -> None:
     check_writable(output)
     gallery = read_gallery(photos, strangers)
-    enrolment = enrol_gallery(gallery, prior, network)
+    enrolment = enrol_gallery(gallery, choose_prior(prior, network))
     write_atomically(output, encode(enrolment.model))
+    note_training(photos, output, strangers)
     print_summary(enrolment, gallery)
-    count = len(enrolment.model.people)
-    print(printable(f"Wrote {output}: model {enrolment.model.id}, {count} {'person' if count == 1 else 'people'}."))
+    people = counted(len(enrolment.model.people), "person", "people")
+    print(printable(f"Wrote {output}: model {enrolment.model.id}, {people}."))
 
 
-def enrol_gallery(gallery: Gallery, prior_path: Path, network: Path | None) -> Enrolment:
-    """Shows progress. Raises BadInput if nobody can be enrolled."""
-    prior = open_model(prior_path)[0]
-    if network:
-        prior = with_network(prior, network)
+def choose_prior(path: Path, network: Path | None) -> Model:
+    prior = open_model(path)[0].empty()
+    return with_network(prior, network) if network else prior
+
+
+def enrol_gallery(gallery: Gallery, prior: Model, progress: Progress = with_progress) -> Enrolment:
+    """Raises BadInput if nobody can be enrolled."""
     paths = [path for files in (*gallery.people.values(), gallery.strangers) for path in files]
-    surveyed = {photo.path: photo for photo in _with_progress(survey(prior, paths), len(paths))}
+    surveyed = {photo.path: photo for photo in progress(cached_survey(prior, paths), len(set(paths)))}
     people = {person: [surveyed[path] for path in files] for person, files in gallery.people.items()}
     enrolment = enrol(prior, people, [surveyed[path] for path in gallery.strangers])
     if not any(folder.used for folder in enrolment.folders.values()):
@@ -47,17 +52,6 @@ def enrol_gallery(gallery: Gallery, prior_path: Path, network: Path | None) -> E
         raise BadInput(f"{gallery.root}: no photo can be used ({path}: {reason}); add clear photos of each face")
     print(f"Read {len(paths)} of {len(paths)} files", file=sys.stderr)
     return enrolment
-
-
-def _with_progress(photos: Iterator[Surveyed], total: int) -> Iterator[Surveyed]:
-    """A bar on a terminal, and a line now and then in a log."""
-    console, said = Console(stderr=True), time.monotonic()
-    bar = track(photos, "Reading photos", total, console=console, transient=True, disable=not console.is_terminal)
-    for count, photo in enumerate(bar, 1):
-        if not console.is_terminal and time.monotonic() - said > LOG_EVERY_S:
-            print(f"Read {count} of {total} files", file=sys.stderr)
-            said = time.monotonic()
-        yield photo
 
 
 def _plain_console() -> Console:

@@ -1,52 +1,64 @@
 """`eigendoor watch`: the daemon's pipeline, with its events printed."""
 
+import math
+import signal
 import time
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
-from edge_app.adapters.cameras import Camera
+from edge_app.adapters.cameras import open_camera
 from edge_app.adapters.models import make_household, open_model
-from edge_app.command import printable, stop_on_signal
+from edge_app.command import on_signal, printable
 from edge_app.core.pipeline import Pipeline
 from edge_app.core.visits import Event
-from edge_app.errors import BadInput
+from edge_app.errors import BadInput, Fault
 from edge_app.formats.event import EventWriter
-
-CAMERA_ID = "door"
+from edge_app.settings import CameraSettings, Config
+from eigendoor_trainer.words import counted
 
 
 def watch(model_path: Path, source: str, strictness: str, as_json: bool, save: Path | None) -> None:
     model, observer = open_model(model_path)
     pipeline = Pipeline(observer, make_household(model, strictness))
-    writer, start = EventWriter(CAMERA_ID, model.id), time.time()
-
-    def show(events: Iterable[Event]) -> None:
-        for event in events:
-            print(writer.json(event, start + event.time) if as_json else _line(event))
-
+    writer, start = EventWriter(), time.time()
     with ExitStack() as stack:
-        camera = stack.enter_context(Camera(source))
+        camera = stack.enter_context(closing(open_camera(CameraSettings(source=source), real_time=False)))
+        stop = stack.enter_context(on_signal(signal.SIGTERM, signal.SIGINT))
+
+        def show(events: Iterable[Event]) -> None:
+            for event in events:
+                after = event.time - camera.began
+                print(writer.json(event, Config.camera_id, model.id, start + after) if as_json else _line(event, after))
+
+        film = None
         if save:
             from eigendoor_trainer.annotated import Painter, filming  # needs the laptop's libraries
 
             if save.exists() and any(Path(read).exists() and save.samefile(read) for read in (source, model_path)):
                 raise BadInput(f"{save}: --save would overwrite an input; choose another name")
             painter, film = Painter(), stack.enter_context(filming(save, camera.fps))
-        stop = stack.enter_context(stop_on_signal())
-        for frame in camera.frames(stop):
-            if pipeline.wants(frame.time):
-                show(pipeline.step(frame.grey(), frame.time))
-            if save:
-                film.write(painter.paint(frame.colour(), pipeline))
+        failure = None
+        try:
+            while not stop.is_set():
+                if frame := camera.take(-math.inf if film else pipeline.due):
+                    if frame.time >= pipeline.due:
+                        show(pipeline.step(frame))
+                        camera.meter(frame, pipeline.faces)
+                    if film:
+                        film.fps = camera.fps  # a live camera says so only once it is open
+                        film.write(painter.paint(frame.colour, pipeline))
+        except (EOFError, Fault) as error:  # what was seen until then is still reported and saved
+            failure = error
         show(pipeline.finish())
-    camera.check()
+    if isinstance(failure, Fault):
+        raise failure
 
 
-def _line(event: Event) -> str:
+def _line(event: Event, after_s: float) -> str:
     judgement = event.judgement
-    minutes, seconds = divmod(round(event.time, 1), 60)
-    looks = f"{event.looks} look{'' if event.looks == 1 else 's'}"
+    minutes, seconds = divmod(round(after_s, 1), 60)
+    looks = counted(event.looks, "look")
     when = f"{minutes:02.0f}:{seconds:04.1f}"
     return printable(
         f"{when}  {judgement.verdict:<12}  {judgement.name or '-'}  (score {judgement.score:.2f}, {looks})"

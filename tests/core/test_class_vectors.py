@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from eigendoor_trainer.class_vectors import likeness, person_vectors
+from edge_app.core.class_vectors import likeness, person_vectors
 from vectors import ANNA, AXES, like, look
 
 

@@ -1,0 +1,205 @@
+"""The connection to an MQTT broker. No call here waits for the network, except those that open and close it."""
+
+import hashlib
+import logging
+import socket
+import ssl
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from paho.mqtt.client import Client, MQTTMessage, MQTTv5, MQTTv311
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from edge_app.errors import BadInput
+from edge_app.settings import MqttSettings
+
+log = logging.getLogger(__name__)
+
+KEEPALIVE_S = 15
+RETRY_S = (1, 15)  # the first pause, and the longest that doubling reaches
+FRESH_S = 2.0  # an event that the broker is not ready for within this is dropped
+GOODBYE_S = 2.0
+MOST_PACKET_BYTES = 64 << 10  # an MQTT 5 broker sends us nothing larger
+MOST_HELD_TOPICS = 2000
+
+Message = tuple[str, str | bytes]
+
+
+class _Client(Client):
+    def loop_forever(self, *arguments: Any, **options: Any) -> Any:
+        """paho's thread ends for good on any exception, such as from a peer that does not speak MQTT."""
+        while True:
+            try:
+                return super().loop_forever(*arguments, **options)
+            except Exception:
+                self.on_connect_fail(self, None)  # type: ignore[misc]
+                time.sleep(RETRY_S[1])
+                if self.user_data_get().is_set():
+                    return None
+                self.connect_async(self.host, self.port, KEEPALIVE_S, properties=self._connect_properties)
+
+
+class Broker:
+    def __init__(
+        self, settings: MqttSettings, topics: Sequence[str], will: str | None, report: Callable[[str], None]
+    ) -> None:
+        """Starts to connect. `report` is called with what is wrong, or with nothing once connected."""
+        self._settings, self._topics, self._will, self._report = settings, topics, will, report
+        self._lock, self._closed = threading.Lock(), threading.Event()
+        self._inbox: dict[str, MQTTMessage] = {}
+        self._waiting: dict[int | None, tuple[float, Sequence[Message]]] = {}
+        self._accepted = self._refused = False
+        self.answered = threading.Event()  # the first attempt has ended, one way or the other
+        self.connections = self.dropped = 0
+        # The same id every time: a new connection then ends the old one at once, and not with a will after we are back.
+        name = hashlib.sha256(f"{socket.gethostname()} {will}".encode()).hexdigest()[:14]
+        protocol = MQTTv5 if settings.protocol == "5" else MQTTv311
+        self._client = client = _Client(CallbackAPIVersion.VERSION2, f"eigendoor{name}", None, self._closed, protocol)
+        client.suppress_exceptions = True
+        client.on_connect, client.on_connect_fail = self._on_connect, self._on_connect_fail
+        client.on_disconnect, client.on_message = self._on_disconnect, self._on_message
+        client.on_unsubscribe, client.on_socket_open = self._on_unsubscribe, _send_at_once
+        client.reconnect_delay_set(*RETRY_S)
+        if will:
+            client.will_set(will, "offline", qos=1, retain=True)
+        if settings.username:
+            client.username_pw_set(settings.username, settings.password or None)
+        if settings.tls:
+            client.tls_set_context(_tls(settings))
+        limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+        limits.MaximumPacketSize = MOST_PACKET_BYTES
+        client.connect_async(
+            settings.host, settings.port, KEEPALIVE_S, properties=limits if protocol == MQTTv5 else None
+        )
+        client.loop_start()
+
+    def retain(self, topic: str, payload: str) -> None:
+        """At QoS 0, so that nothing queues up while the broker is away."""
+        if self._accepted:
+            self._client.publish(topic, payload, retain=True)
+
+    def send_fresh(self, messages: Sequence[Message]) -> None:
+        """Send now or never: a late "Anna is here" would open a door for nobody.
+
+        A frozen broker's socket still takes data, and would deliver it on thawing. So the messages wait for the answer
+        to a request that changes nothing.
+        """
+        with self._lock:
+            failed, number = self._client.unsubscribe("eigendoor/probe") if self._accepted else (True, None)
+            if failed:
+                self._drop()
+            else:
+                self._waiting[number] = (time.monotonic() + FRESH_S, messages)
+
+    def received(self) -> list[MQTTMessage]:
+        """The newest message on each topic since the last call, so that a flood costs no memory."""
+        with self._lock:
+            self._expire(time.monotonic())
+            messages, self._inbox = list(self._inbox.values()), {}
+        return messages
+
+    def flush(self) -> None:
+        """Wait until the fresh messages are sent or dropped."""
+        while self._waiting:
+            time.sleep(0.005)
+            with self._lock:
+                self._expire(time.monotonic())
+
+    def close(self) -> None:
+        self._closed.set()
+        if self._will and self._accepted:  # a clean disconnection sends no will
+            goodbye = self._client.publish(self._will, "offline", qos=1, retain=True)
+            if not goodbye.rc:
+                goodbye.wait_for_publish(GOODBYE_S)
+        self._client.disconnect()
+        deadline = time.monotonic() + 0.2
+        while self._accepted and time.monotonic() < deadline:  # joining the thread could wait on a frozen broker
+            time.sleep(0.005)
+
+    def _expire(self, now: float) -> None:
+        for number in [number for number, (deadline, _) in self._waiting.items() if deadline < now]:
+            del self._waiting[number]
+            self._drop()
+
+    def _drop(self) -> None:
+        self.dropped += 1
+        log.warning("an event was dropped, because the broker is not answering")
+
+    def _on_unsubscribe(self, client: Client, _data: Any, number: int, *_: Any) -> None:
+        with self._lock:
+            self._expire(time.monotonic())
+            for topic, payload in self._waiting.pop(number, (0, ()))[1]:
+                client.publish(topic, payload)
+
+    def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
+        with self._lock:
+            if len(message.payload) <= MOST_PACKET_BYTES and len(self._inbox) < MOST_HELD_TOPICS:
+                self._inbox[message.topic] = message
+
+    def _on_connect(self, client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
+        self._refused = reason.is_failure
+        if self._closed.is_set():
+            client.disconnect()
+        elif reason == "Unsupported protocol version":
+            self._fail('does not speak this version of MQTT; set mqtt.protocol = "3.1.1"')
+        elif reason.is_failure:
+            self._fail(f"refused the connection ({reason}); check mqtt.username and mqtt.password")
+        else:
+            if self._topics:
+                client.subscribe([(topic, 0) for topic in self._topics])
+            self._accepted = True
+            self.connections += 1
+            self._report("")
+            self.answered.set()
+
+    def _on_connect_fail(self, _client: Client, _data: Any) -> None:
+        error = sys.exception()  # paho calls this while it handles the error, and does not pass it on
+        self._accepted = False
+        if isinstance(error, ssl.SSLCertVerificationError):
+            remedy = "check mqtt.ca_file, that mqtt.host is the name in the certificate, and the clock"
+            self._fail(f"has a certificate that cannot be trusted ({error.verify_message}); {remedy}")
+        elif isinstance(error, ssl.SSLError | ConnectionResetError):
+            self._fail("did not complete TLS; check mqtt.tls, mqtt.port and mqtt.cert_file")
+        else:
+            self._fail("cannot be reached; check mqtt.host and mqtt.port")
+
+    def _on_disconnect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
+        if self._accepted:
+            self._accepted = False
+            self._fail(f"was lost ({reason})")
+        elif reason == "Keep alive timeout":
+            self._fail("does not answer; check that it is running")
+        elif not self._refused:
+            keys = "mqtt.cert_file and mqtt.key_file" if self._settings.tls else "mqtt.tls"
+            self._fail(f"hung up before the login; check mqtt.port, {keys}, and mqtt.protocol for an old broker")
+
+    def _fail(self, trouble: str) -> None:
+        if not self._closed.is_set():
+            self._report(f"the broker {self._settings.host}:{self._settings.port} {trouble}")
+        self.answered.set()
+
+
+def _send_at_once(_client: Client, _data: Any, connection: Any) -> None:
+    """Otherwise a small message waits 40 ms for the one before it to be acknowledged."""
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+
+def _tls(settings: MqttSettings) -> ssl.SSLContext:
+    """The broker's certificate and name are always checked."""
+    keys = "mqtt.ca_file"
+    try:
+        context = ssl.create_default_context(cafile=settings.ca_file or None)
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Python 3.13 would refuse a CA made as Mosquitto's manual says
+        if settings.cert_file:
+            keys = "mqtt.cert_file and mqtt.key_file"
+            context.load_cert_chain(settings.cert_file, settings.key_file or None, password="")
+    except OSError as error:
+        remedy = "give PEM files that the daemon may read, with no passphrase"
+        raise BadInput(f"{keys}: cannot be used ({error.strerror}); {remedy}") from error
+    return context

@@ -1,0 +1,1 @@
+"""`eigendoor review`: a page on loopback for naming visitors, retraining, and aiming the camera."""
