@@ -3,13 +3,20 @@ DATA ?= ../shared/data
 PEERS ?= peers
 TEACHER ?= $(PEERS)/inference_model_993_quant.tflite
 
-.PHONY: demo test lint check-install bench prior
+.PHONY: demo test lint check-install bench soak fuzz prior test-arm test-ha test-picamera2 test-rtsp test-systemd
 
 demo: .venv/ready
 	.venv/bin/eigendoor demo
 
 test: .venv/ready
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses 3
+
+# Whole systems and programs from outside, which these fetch into build/.
+test-arm test-picamera2 test-rtsp test-systemd: test-%: .venv/ready
+	.venv/bin/pytest -rP tests/system/test_$*.py
+
+test-ha: .venv/ready
+	.venv/bin/pytest tests/system/test_home_assistant.py
 
 # mypy needs torch's types to check the prior tool.
 lint: .venv/torch

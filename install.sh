@@ -5,12 +5,12 @@ umask 022
 
 usage() {
   cat <<'TEXT'
-usage: sudo ./install.sh [--yes] [--user NAME] [--no-boot-config] [setup's options...]
+usage: sudo ./install.sh [--yes] [--user NAME] [--board NAME] [setup's options...]
        sudo ./install.sh --uninstall [--yes]
 
   --yes             ask nothing, and accept the change to config.txt
   --user NAME       who may deploy and sync over SSH (whoever ran sudo)
-  --no-boot-config  leave config.txt alone
+  --board NAME      zero-2-w, pi-3, pi-4 or pi-5 (detected); none leaves config.txt alone
   --uninstall       remove the program and the service; keep /etc/eigendoor and /var/lib/eigendoor
 
 Other options, such as --source and --host, go to `eigendoord setup`.
@@ -25,13 +25,13 @@ units=/etc/systemd/system
 watchdog=/etc/systemd/system.conf.d/eigendoor-watchdog.conf
 begin='# >>> eigendoor' end='# <<< eigendoor'
 
-yes='' uninstall='' boot_config=1 user=${SUDO_USER:-} setup=()
+yes='' uninstall='' board=detect user=${SUDO_USER:-} setup=()
 while [ $# -gt 0 ]; do
   case $1 in
     -h | --help) usage && exit ;;
     -y | --yes) yes=1 ;;
     --uninstall) uninstall=1 ;;
-    --no-boot-config) boot_config='' ;;
+    --board) board=${2:?--board needs a name} && shift ;;
     --user) user=${2:?--user needs a name} && shift ;;
     *) setup+=("$1") ;;
   esac
@@ -94,7 +94,8 @@ install_service() {
   fi
 }
 
-board_fragment() {
+detected_board() {
+  [ -r /proc/device-tree/model ] || return 0
   case $(tr -d '\0' </proc/device-tree/model) in
     *"Zero 2"*) echo zero-2-w ;;
     *"Pi 3"* | *"Module 3"*) echo pi-3 ;;
@@ -140,7 +141,7 @@ remove_everything() {
     /etc/sysusers.d/eigendoor.conf /etc/tmpfiles.d/eigendoor.conf /etc/sudoers.d/eigendoor
   rm -rf $opt
   systemctl daemon-reload
-  if [ -n "$boot_config" ] && [ -f $boot ] && grep -q "^$begin" $boot; then change_boot_config ""; fi
+  if [ -f $boot ] && grep -q "^$begin" $boot; then change_boot_config ""; fi
   say "Removed. Your configuration is still in /etc/eigendoor, and the model and faces in /var/lib/eigendoor."
 }
 
@@ -151,6 +152,8 @@ if [ -n "$uninstall" ]; then
   exit
 fi
 [ -z "$user" ] || id "$user" >/dev/null 2>&1 || refuse "there is no user $user; check --user"
+case $board in detect) board=$(detected_board) ;; none) board='' ;; esac
+[ -z "$board" ] || [ -f "$here/firmware_config/boards/$board.txt" ] || refuse "there is no board $board; see --help"
 /usr/bin/python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
   refuse "this needs Python 3.11 or later; use Raspberry Pi OS Bookworm or Trixie"
 if [ "$(dpkg --print-architecture)" = armhf ] && ! /usr/bin/python3 -V | grep -q ' 3\.11\.'; then
@@ -160,9 +163,7 @@ fi
 install_packages
 install_program
 install_service
-if [ -n "$boot_config" ] && [ -f $boot ] && [ -r /proc/device-tree/model ] && [ -n "$(board_fragment)" ]; then
-  change_boot_config "$here/firmware_config/boards/$(board_fragment).txt"
-fi
+if [ -n "$board" ] && [ -f $boot ]; then change_boot_config "$here/firmware_config/boards/$board.txt"; fi
 if [ ! -f $config ] || [ ${#setup[@]} -gt 0 ]; then
   say "Setting up"
   $opt/venv/bin/eigendoord setup ${yes:+--yes} "${setup[@]}"

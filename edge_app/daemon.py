@@ -19,7 +19,7 @@ def serve(config_path: Path) -> None:
     with (
         on_signal(signal.SIGTERM, signal.SIGINT) as stop,
         on_signal(signal.SIGHUP) as reload,
-        closing(Door(read_config(config_path))) as door,
+        closing(_open(config_path)) as door,
     ):
         notify("READY=1")
         with suppress(EOFError):
@@ -34,6 +34,14 @@ def serve(config_path: Path) -> None:
                     _reload(door, config_path)
         notify("STOPPING=1")
         door.finish()
+
+
+def _open(config_path: Path) -> Door:
+    config = read_config(config_path)
+    try:
+        return Door(config)
+    except BadInput as error:  # a certificate that it names
+        raise BadInput(f"{config_path}: {error}") from error
 
 
 def _reload(door: Door, config_path: Path) -> None:

@@ -6,22 +6,20 @@ names a method of Requests; a refusal is a record with the field `error`.
 
 import io
 import os
-import re
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 from edge_app import VERSION
 from edge_app.adapters import state
 from edge_app.adapters.control import ask_daemon
-from edge_app.adapters.crops import sole_look
 from edge_app.adapters.disk import flush_folder, sweep, write_atomically
 from edge_app.adapters.locks import lock
-from edge_app.adapters.models import make_household, make_observer, open_model, read_model
+from edge_app.adapters.models import open_model, read_model
+from edge_app.adapters.traces import entries_of
 from edge_app.core.household import Person
 from edge_app.errors import BadInput, Fault, TooNew
-from edge_app.formats.entry import ENTRY_ID, REGULAR_ID
+from edge_app.formats.entry import ENTRY_ID
 from edge_app.formats.model import PERSON_ID, Model, encode
 from edge_app.formats.record import Record, read_record
 
@@ -137,7 +135,7 @@ class Requests:
         models = {path: model for path in (self._model, self._previous) if (model := _good(path))}
         holding = {path: (model, person) for path, model in models.items() if (person := _member(model, person_id))}
         guides = [*(read_model(io.BytesIO(part))[0] for part in request.parts[:1]), *(m for m, _ in holding.values())]
-        found = self._entries_of(person_id, guides[0] if guides else None)
+        found = entries_of(person_id, next(iter(guides), None), self._spool, self._regulars)
         if really:
             for shelf, key in found:
                 shelf.remove(key)
@@ -147,31 +145,6 @@ class Requests:
             if self._previous not in models:
                 self._previous.unlink(missing_ok=True)  # damaged, and may still hold them
         return Record({"models": len(holding), "visits": len(found), "running": self._running()})
-
-    def _entries_of(self, person_id: str, guide: Model | None) -> list[tuple[state.Shelf, str]]:
-        """Those announced as the person, and those that the guide takes for them, even by a relaxed standard."""
-        observer, household = (make_observer(guide), make_household(guide, "relaxed")) if guide else (None, None)
-        found = []
-        for shelf in (self._spool, self._regulars):
-            for key in shelf.ids():
-                with suppress(BadInput, FileNotFoundError):
-                    entry = shelf.read(key)
-                    owner = entry.person_id
-                    if (
-                        guide
-                        and household
-                        and observer
-                        and re.fullmatch(f"({REGULAR_ID})?", owner)
-                        and owner != person_id
-                    ):
-                        if entry.space_id == guide.space_id and len(entry.likeness) == guide.classes.vectors.shape[1]:
-                            person = household.match(entry.likeness).person
-                        else:
-                            person = household.judge([x for c in entry.crops if (x := sole_look(observer, c))]).person
-                        owner = person.id if person else owner
-                    if owner == person_id:
-                        found.append((shelf, key))
-        return found
 
     def _running(self) -> str:
         """The id of the model that the daemon uses, once it has looked for a new one. Empty if it does not answer."""

@@ -1,20 +1,30 @@
+import contextlib
+import getpass
+import json
 import os
 import shutil
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
+import jsonschema
 import pytest
 from hypothesis import settings
 
 from edge_app.adapters.models import open_model
 from edge_app.prior import PRIOR_PATH
+from eigendoor_bench import rig
 from eigendoor_trainer import scenes
 from eigendoor_trainer.demo import write_portraits
 from stage import FAMILY, film, run
+from stream import Stream
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
+EVENT_SCHEMA = json.loads((Path(__file__).parents[1] / "edge_app" / "formats" / "event.schema.json").read_text())
 
 
 @pytest.hookimpl(wrapper=True)
@@ -34,11 +44,16 @@ def data():
 
 @pytest.fixture(scope="session")
 def program():
-    def find(name):
-        path = shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
-        return path or pytest.skip(f"needs the program {name}")
+    return lambda name: rig.program(name) or pytest.skip(f"needs the program {name}")
 
-    return find
+
+@pytest.fixture(scope="session", autouse=True)
+def own_home(tmp_path_factory):
+    """The cache, and the notes on photo folders, are kept out of the user's own."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+            patch.setenv(name, str(tmp_path_factory.mktemp("user")))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -71,3 +86,82 @@ def photos(home, tmp_path):
 def clip(tmp_path_factory):
     """Two seconds in which Zoë walks up."""
     return film(tmp_path_factory.mktemp("clip") / "zoe.mp4", [scenes.walk_up(FAMILY["Zoë"], 0.1, 5)], 2)
+
+
+@pytest.fixture
+def closing():
+    """Closes what it is given when the test ends."""
+    with contextlib.ExitStack() as stack:
+        yield lambda thing: stack.enter_context(contextlib.closing(thing))
+
+
+@pytest.fixture
+def broker(program, closing, tmp_path):
+    """Its guarded port wants the user door, with the password hunter2."""
+    subprocess.run([program("mosquitto_passwd"), "-c", "-b", tmp_path / "passwords", "door", "hunter2"], check=True)
+    return closing(rig.Mosquitto(tmp_path, f"password_file {tmp_path / 'passwords'}"))
+
+
+@pytest.fixture
+def listener(broker, closing):
+    """Every event that it hears is held to the schema."""
+    listener = closing(rig.Listener(broker.port))
+    yield listener
+    for event in listener.events():
+        jsonschema.validate(event, EVENT_SCHEMA)
+
+
+@pytest.fixture
+def stream(closing):
+    return closing(Stream())
+
+
+@pytest.fixture
+def state(tmp_path, model_path):
+    """A state folder with the family's model."""
+    (tmp_path / "state").mkdir(0o700)
+    shutil.copy(model_path, tmp_path / "state" / "model.eigen")
+    return tmp_path / "state"
+
+
+@pytest.fixture
+def start(tmp_path, state, request):
+    """Starts a daemon on that folder. `port` is the broker's; the rest are settings."""
+
+    def daemon(source, port=None, *, camera=(), mqtt=(), folder=tmp_path, command=(), environment=(), **settings):
+        settings["camera"] = {"source": str(source), **dict(camera)}
+        if port:
+            settings["mqtt"] = {"host": "127.0.0.1", "port": port, **dict(mqtt)}
+        started = rig.Daemon(folder, settings, command, **dict(environment))
+        request.addfinalizer(lambda: print(started.close(signal.SIGKILL), started.log))
+        return started
+
+    return daemon
+
+
+@pytest.fixture
+def ssh(program, tmp_path, state, monkeypatch):
+    """The TARGET of the state folder behind a real sshd, whose login chatters before it runs the command."""
+    folder, port = tmp_path / "ssh", rig.free_port()
+    folder.mkdir()
+    for key in ("host", "user"):
+        subprocess.run([program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
+    (folder / "server").write_text(
+        f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/user.pub\nPidFile none\n"
+        f"StrictModes no\nUsePAM {'yes' if os.geteuid() == 0 else 'no'}\nPasswordAuthentication no\n"
+        f'ForceCommand echo Welcome; export PATH={Path(sys.executable).parent}; eval "exec $SSH_ORIGINAL_COMMAND"\n'
+    )
+    (folder / "known").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
+    (folder / "client").write_text(
+        f"Host *\nHostName 127.0.0.1\nPort {port}\nUser {getpass.getuser()}\nIdentityFile {folder}/user\n"
+        f"IdentitiesOnly yes\nUserKnownHostsFile {folder}/known\nBatchMode yes\n"
+    )
+    (folder / "ssh").write_text(f'#!/bin/sh\nexec {program("ssh")} -F {folder}/client "$@"\n')
+    (folder / "ssh").chmod(0o700)
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+    if os.geteuid() == 0:
+        os.makedirs("/run/sshd", exist_ok=True)  # a root sshd will not start without it
+    with subprocess.Popen([program("sshd"), "-D", "-e", "-f", folder / "server"]) as server:
+        rig.until(lambda: rig.listening(port))
+        yield f"door:{state}"
+        server.kill()

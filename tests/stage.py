@@ -9,6 +9,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from edge_app.adapters.crops import jpeg
+from edge_app.adapters.state import Shelf
+from edge_app.formats.entry import Entry
 from eigendoor_trainer import cli, demo, scenes
 from eigendoor_trainer.annotated import filming
 
@@ -64,5 +67,26 @@ def film(path, actors, seconds):
     return path
 
 
-def grey(picture):
-    return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+def frames_folder(folder, pictures):
+    folder.mkdir(parents=True)
+    for index, picture in enumerate(pictures):
+        cv2.imwrite(str(folder / f"{index:04}.jpg"), picture)
+    return folder
+
+
+def visit(person, seed, person_id="", crops=2, time=1_800_000_000, camera="door"):
+    """A spool entry. Its likeness is left for whoever reads the crops to work out."""
+    rng = np.random.default_rng(seed)
+    pictures = [jpeg(scenes.portrait(person, rng)[20:310:2, 15:305:2].copy()) for _ in range(crops)]
+    return Entry(rng.bytes(8).hex(), camera, time + 3600 * seed, person_id, 0.0, "", np.ones(4), pictures)
+
+
+def spooled(state, *entries):
+    for entry in entries:
+        Shelf(state / "spool").write(entry)
+    return entries
+
+
+def contents(folder, pattern="**/*.jpg"):
+    """The bytes of every matching file that is not hidden."""
+    return sorted(path.read_bytes() for path in folder.glob(pattern) if not path.name.startswith("."))

@@ -1,4 +1,7 @@
 import contextlib
+import dataclasses
+import re
+import tomllib
 
 import pytest
 from hypothesis import given
@@ -7,6 +10,8 @@ from hypothesis import strategies as st
 from edge_app.cli import main
 from edge_app.config import read_config
 from edge_app.errors import BadInput
+from edge_app.settings import SECTIONS, Config
+from edge_app.shipped import FIRMWARE_CONFIG
 from stage import run
 
 WHOLE = """\
@@ -58,6 +63,14 @@ def test_defaults(tmp_path):
         ('source = "/dev/video0"', "", ["camera.source is missing"]),
         ('username = "door"', "", ["mqtt.username"]),
         ('"hunter2"', "hunter2", ["not valid TOML", "line 9"]),
+        ("[mqtt]", "rotation = 45\n[mqtt]", ["camera.rotation", "0 or 90 or 180 or 270"]),
+        ("[mqtt]", "ignore = [[0, 0, 0.3, 1]]\n[mqtt]", ["camera.ignore", "per cent"]),
+        ("[mqtt]", "ignore = [0, 0, 30, 100]\n[mqtt]", ["camera.ignore", "[[0, 0, 30, 100]]"]),
+        ("port = 1884", 'tls = "yes"', ["mqtt.tls", "true or false"]),
+        ("port = 1884", 'tls = false\nca_file = "ca.pem"', ["mqtt.ca_file", "mqtt.tls is false"]),
+        ("port = 1884", 'ca_file = "gone.pem"', ["mqtt.ca_file", "No such file"]),
+        ("[mqtt]", "[spool]\nmax_mb = nan\n[mqtt]", ["spool.max_mb", "0.1 to 500"]),
+        ("[mqtt]", "[spool]\nenabled = false\nunsupervised = true\n[mqtt]", ["spool.unsupervised"]),
         ('state_dir = "state"', 'strictness = "high"', ['"relaxed" or "normal" or "strict"']),
     ],
 )
@@ -78,3 +91,32 @@ def test_any_edit_gives_safe_topics_or_a_clear_error(tmp_path_factory, at, lengt
         config = read_config(written(tmp_path_factory.getbasetemp(), WHOLE[:at] + text + WHOLE[at + length :]))
         assert config.camera_id
         assert not set(config.camera_id) & set("/+#\0")
+
+
+@pytest.mark.parametrize(
+    ("line", "tls", "port"), [("", False, 1883), ("tls = true", True, 8883), ("port = 8883", True, 8883)]
+)
+def test_tls_and_its_port_imply_each_other(tmp_path, line, tls, port):
+    mqtt = read_config(written(tmp_path, WHOLE.replace("port = 1884", line))).mqtt
+    assert (mqtt.tls, mqtt.port) == (tls, port)
+
+
+def test_the_password_comes_from_a_credential_or_else_from_beside_the_file(tmp_path, monkeypatch):
+    path = written(tmp_path, WHOLE.replace('password = "hunter2"', ""))
+    (tmp_path / "mqtt-password").write_bytes("\ufeff beside \r\n".encode())
+    assert read_config(path).mqtt.password == " beside "
+    (tmp_path / "credentials").mkdir()
+    (tmp_path / "credentials" / "mqtt-password").write_text("given")
+    monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path / "credentials"))
+    assert read_config(path).mqtt.password == "given"
+
+
+def test_the_example_and_the_manual_show_every_setting_and_the_example_its_default(tmp_path):
+    example = FIRMWARE_CONFIG / "eigendoor.toml"
+    uncommented = re.sub(r"^# (\w+ = )", r"\1", example.read_text(), flags=re.M)
+    assert read_config(written(tmp_path, uncommented)) == read_config(example)
+    table, manual = tomllib.loads(uncommented), (FIRMWARE_CONFIG.parent / "docs" / "configuration.md").read_text()
+    for section, kind in {"": Config, **SECTIONS}.items():
+        keys = {setting.name for setting in dataclasses.fields(kind)}
+        assert set(table.get(section, table)) == keys
+        assert [key for key in keys - set(SECTIONS) if f"`{f'{section}.{key}'.lstrip('.')}`" not in manual] == []

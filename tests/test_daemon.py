@@ -1,128 +1,125 @@
-"""The daemon as its own process, with a real Mosquitto on loopback."""
+"""The daemon as its own process: starting, stopping, reloading, and new models."""
 
-import json
-import queue
+import os
+import shutil
 import signal
 import socket
-import subprocess
-import sys
 import time
-from pathlib import Path
 
 import pytest
-from paho.mqtt.client import CallbackAPIVersion, Client
 
-from stage import film, run
-
-EIGENDOORD = Path(sys.executable).with_name("eigendoord")
-LOGIN = 'username = "door"\npassword = "hunter2"\n'
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+from edge_app.adapters.models import open_model
+from eigendoor_bench.rig import until
+from eigendoor_trainer.annotated import filming
+from eigendoor_trainer.demo import write_portraits
+from eigendoor_trainer.scenes import FPS, doorway, walk_up
+from stage import FAMILY, STRANGER, run
 
 
-@pytest.fixture
-def broker(program, tmp_path):
-    port, passwords, settings = free_port(), tmp_path / "passwords", tmp_path / "mosquitto.conf"
-    subprocess.run([program("mosquitto_passwd"), "-c", "-b", passwords, "door", "hunter2"], check=True)
-    # "user root" only stops a root Mosquitto from changing to a user who cannot read the passwords.
-    settings.write_text(f"listener {port} 127.0.0.1\npassword_file {passwords}\nuser root\n")
-    with subprocess.Popen([program("mosquitto"), "-c", settings], stderr=subprocess.PIPE, text=True) as process:
-        assert any("running" in line for line in process.stderr)
-        yield port
-        process.kill()
-
-
-@pytest.fixture
-def subscribe(broker):
-    clients = []
-
-    def connect():
-        """Returns a function that gives the next (topic, payload, retained)."""
-        messages, client = queue.Queue(), Client(CallbackAPIVersion.VERSION2)
-        client.username_pw_set("door", "hunter2")
-        client.on_subscribe = lambda *_: messages.put("subscribed")
-        client.on_message = lambda _, __, m: messages.put((m.topic, m.payload.decode(), bool(m.retain)))
-        client.connect("127.0.0.1", broker)
-        client.subscribe("#")
-        client.loop_start()
-        clients.append(client)
-        assert messages.get(timeout=10) == "subscribed"
-        return lambda timeout=20: messages.get(timeout=timeout)
-
-    yield connect
-    for client in clients:
-        client.disconnect()
-        client.loop_stop()
-
-
-@pytest.fixture
-def start(tmp_path, model_path, clip):
-    assert run("deploy", model_path, tmp_path / "state").code == 0
-    processes = []
-
-    def daemon(port=None, login=LOGIN, source=clip, state="state"):
-        mqtt = f'[mqtt]\nhost = "127.0.0.1"\nport = {port}\n{login}' if port else ""
-        config = tmp_path / "door.toml"
-        config.write_text(f'camera_id = "porch"\nstate_dir = "{state}"\n[camera]\nsource = "{source}"\n{mqtt}')
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
-        processes.append(subprocess.Popen([EIGENDOORD, "--config", config], **pipes))
-        return processes[-1]
-
-    yield daemon
-    for process in processes:
-        process.kill()
-        process.communicate()
-
-
-def test_a_clip_is_announced_once_between_online_and_offline(start, broker, subscribe):
-    receive = subscribe()
-    process = start(broker)
-    assert receive()[:2] == ("eigendoor/porch/availability", "online")
-    topic, payload, _ = receive()
-    assert topic == "eigendoor/porch/event"
-    assert json.loads(payload).items() >= {"event_type": "known", "name": "Zoë", "camera": "porch"}.items()
-    assert receive()[:2] == ("eigendoor/porch/availability", "offline")
-    assert process.wait(20) == 0
-
-    later = subscribe()
-    assert later() == ("eigendoor/porch/availability", "offline", True)
-    with pytest.raises(queue.Empty):  # the event was not retained
-        later(timeout=0.3)
-
-
-@pytest.mark.parametrize(("how", "code"), [(signal.SIGTERM, 0), (signal.SIGKILL, -signal.SIGKILL)])
-def test_stopped_or_killed_it_goes_offline(start, broker, subscribe, tmp_path, how, code):
-    receive = subscribe()
-    process = start(broker, source=film(tmp_path / "empty.mp4", [], 30))
-    assert receive()[1] == "online"
-    process.send_signal(how)
-    assert receive()[1] == "offline"
-    assert process.wait(20) == code
-
-
-def test_a_wrong_password_is_explained_once_and_not_shown(start, broker):
-    _, log = start(broker, LOGIN.replace("hunter2", "hunter3")).communicate(timeout=30)
-    assert log.count("check mqtt.username and mqtt.password") == 1
-    assert "hunter" not in log
-
-
-def test_without_its_broker_it_runs_on_and_drops_events(start):
-    process = start(free_port())
-    _, log = process.communicate(timeout=30)
-    assert (process.returncode, log.count("cannot be reached"), log.count("dropped")) == (0, 1, 1)
-
-
-def test_without_mqtt_events_are_printed_and_a_file_plays_in_real_time(start):
-    began = time.monotonic()
-    out, _ = start().communicate(timeout=30)
-    assert [json.loads(line)["name"] for line in out.splitlines()] == ["Zoë"]
+def test_without_mqtt_events_are_printed_and_a_file_plays_in_real_time(start, clip):
+    began, daemon = time.monotonic(), start(clip)
+    assert (daemon.process.wait(30), daemon.told()) == (0, ["Zoë"])
     assert time.monotonic() - began > 1.7
 
 
-def test_without_a_model_everybody_is_unrecognised(start):
-    out, log = start(state="elsewhere").communicate(timeout=30)
-    assert [json.loads(line)["event_type"] for line in out.splitlines()] == ["unrecognised"]
-    assert "eigendoor deploy" in log
+def test_without_a_model_everybody_is_unrecognised_and_all_that_is_kept_is_private(start, clip):
+    daemon = start(clip, state_dir="new/state")
+    assert (daemon.process.wait(30), daemon.told()) == (0, ["unrecognised"])
+    assert "eigendoor deploy" in daemon.log
+    assert len(list(daemon.state.glob("spool/*"))) == 1
+    assert [path for path in (daemon.state, *daemon.state.rglob("*")) if path.stat().st_mode & 0o077] == []
+
+
+def test_with_the_spool_off_no_face_is_kept(start, clip, state):
+    assert start(clip, spool={"enabled": False}).process.wait(30) == 0
+    assert sorted(path.name for path in state.iterdir()) == ["daemon.lock", "model.eigen"]
+
+
+def test_a_missing_video_is_bad_input(start, tmp_path):
+    daemon = start(tmp_path / "gone.mp4")
+    assert daemon.process.wait(30) == 2
+    assert "gone.mp4: no such file" in daemon.log
+
+
+def test_systemd_hears_ready_then_the_watchdog_then_stopping(start, stream):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(f"\0eigendoor-test-{os.getpid()}")
+        systemd.settimeout(30)
+        daemon = start(stream.url, environment={"NOTIFY_SOCKET": f"@eigendoor-test-{os.getpid()}"})
+        assert [systemd.recv(99) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
+        daemon.process.terminate()
+        until(lambda: systemd.recv(99) == b"STOPPING=1")
+    assert daemon.process.wait(30) == 0
+
+
+def test_a_new_model_is_taken_up_in_mid_visit_and_nobody_is_announced_twice(start, stream, state, photos, tmp_path):
+    write_portraits(STRANGER, photos / "Postman", 5)
+    run("train", photos, "-o", tmp_path / "new.eigen")
+    daemon = start(stream.url)
+    until(lambda: daemon.status().get("camera_online"))
+    pair = list(doorway([walk_up(FAMILY["Anna"], 0, 60, x=170), walk_up(STRANGER, 0.8, 60, x=470)], 4))
+    stream.play(pair + pair[-10:] * 40)
+    until(lambda: len(daemon.told()) == 2)
+    assert "The daemon is using it" in run("deploy", tmp_path / "new.eigen", state).out
+    until(lambda: len(daemon.told()) == 3)
+    assert (daemon.close(), daemon.told()) == (0, ["Anna", "unrecognised", "Postman"])
+    assert daemon.printed()[1]["visit_id"] == daemon.printed()[2]["visit_id"]
+
+
+def test_a_damaged_model_is_refused_once_and_the_last_good_one_stays(start, stream, state, model_path):
+    daemon = start(stream.url)
+    until(lambda: daemon.status().get("camera_online"))
+    (state / "model.eigen").write_bytes(model_path.read_bytes()[:-500])
+    assert "damaged" in until(lambda: daemon.status()["problems"])[0]
+    stream.visit(FAMILY["Ben"])
+    assert until(lambda: daemon.told()) == ["Ben"]
+    shutil.copy(model_path, state / "model.eigen")
+    until(lambda: not daemon.status()["problems"])
+    assert daemon.log.count("The last good model stays") == 1
+
+
+def test_started_on_a_damaged_model_it_uses_the_previous_one(start, state, clip):
+    (state / "model.eigen").rename(state / "previous.eigen")
+    (state / "model.eigen").write_bytes(b"junk")
+    daemon = start(clip)
+    assert (daemon.process.wait(30), daemon.told()) == (0, ["Zoë"])
+    assert daemon.printed()[0]["model_id"] == open_model(state / "previous.eigen")[0].id
+
+
+def test_sighup_takes_up_a_good_configuration_and_survives_a_bad_one(start, stream, broker, listener):
+    daemon = start(stream.url, broker.port)
+    until(lambda: listener.latest("camera") == "online")
+    daemon.config.write_text("camera_id = ")
+    daemon.process.send_signal(signal.SIGHUP)
+    until(lambda: "The old configuration stays" in daemon.log)
+    daemon.configure(daemon.settings | {"camera_id": "porch"})
+    daemon.process.send_signal(signal.SIGHUP)
+    until(lambda: listener.latest("availability", "eigendoor/porch/") == "online")
+    assert listener.latest("availability") == "offline"
+    stream.visit(FAMILY["Ben"])
+    assert until(listener.events)[0]["camera"] == "porch"
+
+
+@pytest.mark.parametrize(
+    ("camera", "mounted"),
+    [
+        ({"rotation": 90}, lambda picture: picture.transpose(1, 0, 2)[::-1]),
+        ({"flip_vertical": True}, lambda picture: picture[::-1]),
+    ],
+    ids=["on its side", "flipped"],
+)
+def test_a_camera_mounted_another_way_up_is_turned(start, tmp_path, camera, mounted):
+    with filming(tmp_path / "a.mp4", FPS) as video:
+        for picture in doorway([walk_up(FAMILY["Ben"], 0, 5)], 2):
+            video.write(mounted(picture).copy())
+    daemon = start(tmp_path / "a.mp4", camera=camera)
+    assert (daemon.process.wait(30), daemon.told()) == (0, ["Ben"])
+
+
+def test_a_second_daemon_on_one_state_folder_says_so_and_disturbs_nothing(start, stream, state, broker, listener):
+    first = start(stream.url, broker.port)
+    until(lambda: listener.latest("camera") == "online")
+    second = start(stream.url, broker.port, folder=state.with_name("second"), state_dir=str(state))
+    assert second.process.wait(30) == 1
+    assert "another eigendoord" in second.log
+    assert (listener.heard("availability"), first.status()["problems"]) == (["online"], [])

@@ -1,5 +1,7 @@
 """Crops as JPEG, and the face in one as training will see it."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
@@ -21,3 +23,7 @@ def sole_look(observer: Observer, crop: bytes) -> Look | None:
     clear = [look for look in observer.looks(grey) if not look.quality.flaw]
     middle = complex(*grey.shape[::-1]) / 2
     return clear[0] if len(clear) == 1 and abs(clear[0].face.centre - middle) < clear[0].face.size / 3 else None
+
+
+def sole_looks(observer: Observer, crops: Iterable[bytes]) -> list[Look]:
+    return [look for crop in crops if (look := sole_look(observer, crop))]

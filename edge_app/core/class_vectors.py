@@ -18,11 +18,14 @@ ASSUMED_PAIRS = 0.25  # the weight of a lone photo's likeness, in pairs of good 
 VIEW_PHOTOS, VIEW_SIMILARITY, MOST_VIEWS = 2, 0.87, 4
 
 RIVAL_RATE, RIVALS_EACH = 0.05, 20  # a known stranger is kept if only this share of strangers come as close
-CLEARANCE_SPREADS = 0.5  # a threshold is raised this far above the closest known stranger
+# One lookalike is stopped by competing, and raising a threshold for them would only cost the person whom they resemble.
+# Several different ones show that strangers at this door come closer than usual, and the threshold goes above the last.
+LOOKALIKES, CLEARANCE_SPREADS = 3, 0.5
+SAME_STRANGER_RATE = 1e-4  # two strangers' looks are one person's when fewer strangers than this are as alike
 
 
 def fit_classes(people: Sequence[Sequence[Look]], strangers: Sequence[Look], calibration: Calibration) -> Classes:
-    """Every person needs a look. Known strangers raise the thresholds that they come near, and compete for a match."""
+    """Every person needs a look. Known strangers compete for a match, and raise thresholds that several come near."""
     fitted = [person_vectors(looks) for looks in people]
     vectors = np.concatenate(fitted)
     owners = np.repeat(np.arange(len(people)), [len(own) for own in fitted])
@@ -32,7 +35,9 @@ def fit_classes(people: Sequence[Sequence[Look]], strangers: Sequence[Look], cal
     outsiders = np.array([look.embedding for look in strangers])
     similarities, tail = vectors @ outsiders.T, calibration.classes
     threshold = tail.similarity(STRANGER_RATES[DEFAULT_STRICTNESS] / len(vectors)) + handicaps
-    wanted = similarities.max(axis=1) + CLEARANCE_SPREADS * tail.spread - threshold
+    same = calibration.pairs.similarity(SAME_STRANGER_RATE)
+    last = np.array([_last_lookalike(row, outsiders, same) for row in similarities])
+    wanted = last + CLEARANCE_SPREADS * tail.spread - threshold
     # Never past halfway to the person's own photos: beyond that, competing as a rival does the job at less cost.
     own = np.array(
         [np.mean([look.embedding @ v for look in people[o]]) for v, o in zip(vectors, owners.tolist(), strict=True)]
@@ -45,6 +50,13 @@ def fit_classes(people: Sequence[Sequence[Look]], strangers: Sequence[Look], cal
         np.concatenate([owners, np.full(len(rivals), NOBODY)]),
         np.concatenate([handicaps, np.zeros(len(rivals))]).astype(np.float32),
     )
+
+
+def _last_lookalike(similarities: Floats, outsiders: Floats, same: float) -> float:
+    """The similarity of the LOOKALIKES-th closest stranger, or -1 if there are fewer."""
+    for _ in range(LOOKALIKES - 1):
+        similarities = np.where(outsiders @ outsiders[similarities.argmax()] >= same, -1, similarities)
+    return float(similarities.max())
 
 
 def person_vectors(looks: Sequence[Look]) -> Floats:

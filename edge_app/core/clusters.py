@@ -7,9 +7,12 @@ import numpy as np
 from edge_app.core.arrays import Floats, unit
 from edge_app.core.calibration import Tail
 
-# Shares of strangers who pass each test, chosen on held-out people so that 99 in 100 pairs in a group are one person.
-LINK_RATE = 1e-5  # the average likeness between two groups' visits
+# Chosen on held-out people, as the loosest with which no set's groups mixed two people. A studio's one camera was the
+# hardest. The rates are shares of strangers in varied photos who pass; at one camera far more do.
+PAIR_RATE = 1e-8  # two lone visits, which is all that most strangers ever make
+LINK_RATE = 1e-4  # the average likeness between two groups' visits
 MEMBER_RATE = 1e-5  # each visit against the mean of the rest
+TIGHTNESS_SHARE = 0.7  # the average likeness between two groups, as a share of that within the tighter one
 NEIGHBOURS = 12  # of each visit, the nearest that are tried as a way into a group
 BLOCK_ROWS = 512  # bounds the memory for a large inbox
 
@@ -49,8 +52,15 @@ def _links(vectors: Floats, rows: Sequence[int], least: float) -> list[tuple[int
 
 def _belong(first: Floats, second: Floats, first_is_settled: bool, pairs: Tail) -> bool:
     """The paper's test that every member lies near the mean. What the user has put together is not questioned."""
-    if first.mean(axis=0) @ second.mean(axis=0) < pairs.similarity(LINK_RATE):
+    least = pairs.similarity(PAIR_RATE if len(first) == len(second) == 1 else LINK_RATE)
+    if first.mean(axis=0) @ second.mean(axis=0) < max(least, TIGHTNESS_SHARE * max(map(_tightness, (first, second)))):
         return False
     members = second if first_is_settled else np.concatenate([first, second])
     rest = unit(first.sum(axis=0) + second.sum(axis=0) - members)
     return bool((members * rest).sum(axis=1).min() >= pairs.similarity(MEMBER_RATE))
+
+
+def _tightness(group: Floats) -> float:
+    """The average likeness between two different members; 0 for a lone one."""
+    total = group.sum(axis=0)
+    return float(total @ total - (group * group).sum()) / max(len(group) * (len(group) - 1), 1)

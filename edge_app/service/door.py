@@ -13,7 +13,7 @@ from edge_app.core.frame import Frame
 from edge_app.core.presence import Presence
 from edge_app.core.visits import Event
 from edge_app.errors import BadInput
-from edge_app.formats.event import EventWriter
+from edge_app.formats.event import EARLIEST_TIME, EventWriter
 from edge_app.formats.record import Record
 from edge_app.service.aiming import view
 from edge_app.service.entries import make_entry
@@ -171,6 +171,8 @@ class Door:
     def _chores(self) -> None:
         self._chores_due = self._now + CHORES_S
         self._folder.tend()
+        unset = "the clock is not set, so events have no time; check the network and timedatectl"
+        self._troubles.report("clock", unset if time.time() < EARLIEST_TIME else "")
         self._recogniser.refresh(self._config, self._now)
         self._spool.tend(self._config.spool, self._recogniser.model, self._now)
         self._status = self._vitals.status(

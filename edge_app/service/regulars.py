@@ -5,7 +5,7 @@ import logging
 import os
 from contextlib import suppress
 
-from edge_app.adapters.crops import sole_look
+from edge_app.adapters.crops import sole_looks
 from edge_app.adapters.models import make_household
 from edge_app.adapters.state import REGULARS_FOLDER, Shelf
 from edge_app.core.class_vectors import fit_classes
@@ -84,4 +84,4 @@ class Regulars:
 
 
 def _described(entry: Entry, observer: Observer) -> tuple[Entry, list[Look]]:
-    return entry, [look for crop in entry.crops if (look := sole_look(observer, crop))]
+    return entry, sole_looks(observer, entry.crops)

@@ -6,7 +6,7 @@ import threading
 import cv2
 import pytest
 
-from edge_app.adapters.cameras import without_secrets
+from edge_app.settings import without_secrets
 from eigendoor_bench.commands import frames_of
 from eigendoor_trainer.annotated import filming
 from eigendoor_trainer.scenes import FPS, walk_up

@@ -1,8 +1,11 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
-from edge_app.core.class_vectors import likeness, person_vectors
-from vectors import ANNA, AXES, like, look
+from edge_app.core.calibration import Tail
+from edge_app.core.class_vectors import fit_classes, likeness, person_vectors
+from vectors import ANNA, AXES, CALIBRATION, like, look
 
 
 def photos_of(view, count, first_axis):
@@ -33,3 +36,15 @@ def test_turning_the_head_does_not_hide_that_photos_share_a_camera():
 
 def test_nor_does_a_poor_photo():
     assert likeness([look(ANNA), look(like(ANNA, 0.3), quality=0.1)], 0.8) > 0.6
+
+
+def test_one_lookalike_only_competes_and_several_raise_the_threshold():
+    anna = [look(like(ANNA, 0.95, AXES[10 + n])) for n in range(5)]
+
+    def handicap(strangers):
+        return fit_classes([anna], strangers, CALIBRATION).handicaps[0]
+
+    tight = dataclasses.replace(CALIBRATION, pairs=Tail(0, 0.16))
+    assert handicap([look(like(ANNA, 0.7, AXES[20]))] * 9) == pytest.approx(handicap([]))
+    several = fit_classes([anna], [look(like(ANNA, 0.7, AXES[20 + n])) for n in range(3)], tight)
+    assert several.handicaps[0] > handicap([]) + 0.05

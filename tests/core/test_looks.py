@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from edge_app.adapters.models import make_observer
 from edge_app.core.align import TEMPLATE, as_matrix, move, similarity
 from edge_app.core.face import Face
+from edge_app.core.frame import ColourFrame
 from edge_app.core.gradients import LENGTH, gradients
 from edge_app.core.motion import MotionDetector
 from edge_app.core.pyramid import Pyramid
@@ -73,12 +74,16 @@ def test_a_poor_look_says_what_is_wrong(observer, spoil, flaw):
 
 
 def test_motion_is_where_something_moved_and_then_fades():
-    room, detector = np.full((480, 640), 120, np.uint8), MotionDetector()
-    assert detector.step(room, 0).regions == detector.step(room, 0.2).regions == ()
+    room, detector = np.full((480, 640, 3), 120, np.uint8), MotionDetector()
+
+    def regions(time):
+        return detector.step(ColourFrame(room, time)).regions
+
+    assert regions(0) == regions(0.2) == ()
     room[200:260, 300:340] = 30
-    ((x, y, width, height),) = detector.step(room, 0.4).regions
+    ((x, y, width, height),) = regions(0.4)
     assert 250 < x <= 300 and 150 < y <= 200 and 340 <= x + width < 390 and 260 <= y + height < 310
-    assert [detector.step(room, time).regions for time in range(1, 10)][-1] == ()
+    assert [regions(time) for time in range(1, 10)][-1] == ()
 
 
 def test_a_profile_counts_only_for_a_network_that_can_judge_it(observer):

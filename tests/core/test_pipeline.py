@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_app.adapters.models import make_household, open_model
+from edge_app.core.frame import ColourFrame
 from edge_app.core.pipeline import Pipeline
 from eigendoor_trainer.scenes import FPS, Actor, Pose, changing_light, doorway, hung, walk_up
-from stage import FAMILY, STRANGER, grey
+from stage import FAMILY, STRANGER
 
 ANNA, BEN = FAMILY["Anna"], FAMILY["Ben"]
 
@@ -20,11 +21,11 @@ ANNA, BEN = FAMILY["Anna"], FAMILY["Ben"]
 def play(model_path):
     model, observer = open_model(model_path)
 
-    def events(pictures):
-        pipeline, found = Pipeline(observer, make_household(model)), []
+    def events(pictures, ignore=()):
+        pipeline, found = Pipeline(observer, make_household(model), ignore), []
         for index, picture in enumerate(pictures):
-            if pipeline.wants(index / FPS):
-                found += pipeline.step(grey(picture), index / FPS)
+            if index / FPS >= pipeline.due:
+                found += pipeline.step(ColourFrame(picture, index / FPS))
         found += pipeline.finish()
         return [(e.judgement.name or e.judgement.verdict, e.time) for e in found]
 
@@ -72,3 +73,10 @@ def test_the_camera_changes_size_during_a_visit(play):
 @given(st.integers(1, 200), st.integers(1, 200))
 def test_noise_of_any_size_is_no_event(play, height, width):
     assert play(np.random.default_rng(height).integers(0, 256, (8, height, width, 3), np.uint8)) == []
+
+
+def test_the_street_is_ignored_and_the_door_is_not(play):
+    passer = Actor(STRANGER, [Pose(0.3, 40, 200, 70), Pose(4, 170, 200, 70)])
+    pictures = list(doorway([passer, walk_up(ANNA, 0.5, 5, x=450)], 4))
+    assert sorted(told for told, _ in play(pictures)) == ["Anna", "unrecognised"]
+    assert [told for told, _ in play(pictures, [(0, 0, 30, 100)])] == ["Anna"]

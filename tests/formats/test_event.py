@@ -8,7 +8,7 @@ KNOWN = Event(1, 3.0, Judgement("known", Person("zoe-4f2a", "Zoë"), 0.93004), 4
 
 
 def test_the_fields_of_a_known_visit():
-    fields = json.loads(EventWriter("door", "c81d7e02").json(KNOWN, 1798826651.2))
+    fields = json.loads(EventWriter().json(KNOWN, "door", "c81d7e02", 1798826651.2))
     assert len(bytes.fromhex(fields.pop("visit_id"))) == 4
     assert fields == {
         "schema": 1,
@@ -24,10 +24,10 @@ def test_the_fields_of_a_known_visit():
 
 
 def test_no_name_unless_known_and_no_time_until_the_clock_is_set():
-    fields = json.loads(EventWriter("door", "c81d7e02").json(Event(1, 3.0, Judgement("unclear"), 2), 12.0))
+    fields = json.loads(EventWriter().json(Event(1, 3.0, Judgement("unclear"), 2), "door", "c81d7e02", 12.0))
     assert (fields["name"], fields["person_id"], fields["time"]) == (None, None, None)
 
 
 def test_visit_ids_hold_within_a_run_and_differ_between_runs():
-    first, second = EventWriter("door", "m"), EventWriter("door", "m")
-    assert first.json(KNOWN, 0) == first.json(KNOWN, 0) != second.json(KNOWN, 0)
+    first, second = EventWriter(), EventWriter()
+    assert first.visit_id(1) == first.visit_id(1) != second.visit_id(1)

@@ -1,8 +1,10 @@
 """`eigendoor train` on folders as people really keep them."""
 
+import os
 import re
 import shutil
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from edge_app.adapters.models import open_model
+from eigendoor_trainer import survey
 from eigendoor_trainer.demo import write_portraits
 from eigendoor_trainer.gallery import person_named
 from stage import FAMILY, STRANGER, identify, run, saved, snapshot
@@ -146,3 +149,39 @@ def test_a_hopeless_gallery_is_one_line_and_the_old_model_stays(tmp_path):
     assert run("train", folder, "-o", tmp_path / "no" / "a.eigen").refused("does not exist")
     assert run("train", folder).refused("-o")
     assert old.read_bytes() == b"the old model"
+
+
+def test_live_photo_videos_are_passed_over_and_a_lone_video_is_not(photos, model_path):
+    for name in ("1.MOV", "2.mp4", "party.mov"):
+        (photos / "Anna" / name).write_bytes(b"video")
+    assert counts(train(photos), "Anna") == (5, 1)
+    assert photos.with_name("new.eigen").read_bytes() == model_path.read_bytes()
+
+
+def test_names_that_differ_only_in_case_are_ambiguous_and_a_trailing_space_is_not(photos):
+    saved(snapshot(ANNA), photos / "Anna " / "a.jpg")
+    assert counts(train(photos), "Anna") == (6, 0)
+    (photos / "Anna ").rename(photos / "anna")
+    assert run("train", photos, "-o", photos.with_name("new.eigen")).refused("Anna and anna differ only in case")
+
+
+def test_an_unchanged_photo_is_read_once_wherever_it_moves(photos, monkeypatch):
+    train(photos)
+    first, read = photos.with_name("new.eigen").read_bytes(), []
+    monkeypatch.setattr(survey, "read_photo", lambda path, real=survey.read_photo: read.append(path.name) or real(path))
+    train(photos)
+    assert (read, photos.with_name("new.eigen").read_bytes()) == ([], first)
+    (photos / "Anna").rename(photos / "Mum")
+    saved(snapshot(BEN, seed=7), photos / "Ben" / "1.jpg")
+    train(photos)
+    assert read == ["1.jpg"]
+
+
+def test_a_damaged_cache_changes_nothing(photos, model_path):
+    train(photos)
+    (cache,) = Path(os.environ["XDG_CACHE_HOME"]).glob("eigendoor/*")
+    assert cache.stat().st_mode & 0o777 == 0o600
+    for damage in (lambda content: content[:20_000] + bytes(len(content) - 20_000), lambda _: b"junk" * 99):
+        cache.write_bytes(damage(cache.read_bytes()))
+        train(photos)
+        assert photos.with_name("new.eigen").read_bytes() == model_path.read_bytes()

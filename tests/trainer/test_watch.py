@@ -41,13 +41,3 @@ def test_the_saved_video_is_private_and_shows_motion_and_a_name(model_path, clip
 
 def test_saving_never_overwrites_the_source(model_path, clip):
     assert run("watch", model_path, "--source", clip, "--save", clip).refused("overwrite")
-
-
-def test_deploy_checks_the_model_first_and_does_not_take_a_host_for_a_folder(model_path, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    assert run("deploy", model_path, "state").code == 0
-    (tmp_path / "cut.eigen").write_bytes(model_path.read_bytes()[:-100])
-    assert run("deploy", "cut.eigen", "state").refused("damaged")
-    assert (tmp_path / "state" / "model.eigen").read_bytes() == model_path.read_bytes()
-    assert (tmp_path / "state").stat().st_mode & 0o777 == 0o700
-    assert run("deploy", model_path, "pi@door.local").refused("looks like a host")

@@ -97,12 +97,14 @@ def _crops_of(person: Person, root: Path, guide: Model | None) -> dict[Path, lis
     folders = inbox.folders(root)
     found = list(folders.get(inbox.SEEN + person.id, ()))
     unknown = [path for name, files in folders.items() if not name.startswith(inbox.SEEN) for path in files]
-    found += [path for path in unknown if (name := inbox.CROP_NAME.search(path.name)) and name["regular"] == person.id]
+    announced = {path.parent for path in unknown if f"_as-{person.id}_" in path.name}
+    found += [path for path in unknown if path.parent in announced]
     if guide:
         looks, household = subjects(guide, unknown), make_household(guide, "relaxed")
         for files in inbox.by_visit(unknown).values():
             if household.judge([looks[path] for path in files if path in looks]).person == person:
                 found += files
+    found = sorted(set(found))
     return {folder: [path for path in found if path.parent == folder] for folder in sorted({p.parent for p in found})}
 
 

@@ -1,0 +1,99 @@
+"""The Pi camera's adapter, on a fake of the library."""
+
+import math
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from edge_app.adapters.cameras import open_camera
+from edge_app.adapters.models import make_household, open_model
+from edge_app.core.exposure import DARKEST
+from edge_app.core.pipeline import Pipeline
+from edge_app.errors import BadInput
+from edge_app.settings import CameraSettings
+from eigendoor_bench.rig import until
+from eigendoor_trainer.scenes import doorway, walk_up
+from stage import FAMILY, frames_folder
+
+TESTS = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def show(tmp_path, monkeypatch):
+    monkeypatch.setenv("FAKE_FRAMES", str(tmp_path / "frames"))
+    monkeypatch.setenv("PYTHONPATH", str(TESTS / "fakes"), prepend=os.pathsep)
+    monkeypatch.syspath_prepend(TESTS / "fakes")
+    return lambda pictures: frames_folder(tmp_path / "frames", pictures)
+
+
+@pytest.fixture
+def play(model_path, closing):
+    def steps(count, **settings):
+        model, observer = open_model(model_path)
+        camera, pipeline = (
+            closing(open_camera(CameraSettings(source="picamera", **settings))),
+            Pipeline(observer, make_household(model)),
+        )
+        for _ in range(count):
+            frame = until(lambda: camera.take(-math.inf))
+            pipeline.step(frame)
+            camera.meter(frame, pipeline.faces)
+        return sys.modules["picamera2"].Picamera2.opened[-1], frame, pipeline
+
+    return steps
+
+
+def test_the_fake_passes_the_checks_that_the_real_library_does(show, model_path):
+    show(doorway([walk_up(FAMILY["Zoë"], 0.1, 5)], 3))
+    checks = subprocess.run(
+        [sys.executable, "-P", TESTS / "system" / "picamera_checks.py", model_path], capture_output=True, text=True
+    )
+    assert checks.stdout.splitlines() == ["rows of 160 pixels take 192 bytes", "all checks passed"], checks.stderr
+
+
+def test_a_still_scene_is_watched_through_the_small_stream_with_the_whole_sensor(show, play):
+    show(doorway([], 0.2))
+    camera, frame, _ = play(25, tuning="imx219_noir.json")
+    assert (camera.read.count("lores"), camera.read.count("main")) == (25, 1)  # once, for portraits on the wall
+    assert (frame.size, camera.config["sensor"]["output_size"]) == ((800, 600), (1640, 1232))
+    assert camera.tuning == {"name": "imx219_noir.json"}
+
+
+def test_a_face_that_is_dark_against_the_doorway_is_metered_on(show, play):
+    show(doorway([walk_up(FAMILY["Anna"] * np.float32([0.25, 0.25, 0.25, 1]), -0.8, 60)], 4))
+    camera, frame, pipeline = play(25)
+    x, y, width, height = pipeline.faces[0].box_within(*frame.size)
+    assert camera.controls["ExposureValue"] >= 1
+    assert frame.grey[y + height // 4 : y + height * 3 // 4, x + width // 4 : x + width * 3 // 4].mean() >= DARKEST - 3
+
+
+def test_a_wrong_tuning_file_is_named(show, play):
+    show(doorway([], 0.1))
+    with pytest.raises(BadInput, match=r"camera\.tuning: wrong\.json"):
+        play(1, tuning="wrong.json")
+
+
+@pytest.mark.parametrize(("fault", "words"), [("unplugged", "no camera module"), ("stall", "stopped sending frames")])
+def test_a_missing_or_stalled_module_is_reported_and_opened_again(show, start, fault, words):
+    flag = show(doorway([], 0.1)) / fault
+    flag.touch()
+    daemon = start("picamera")
+    assert words in until(lambda: daemon.status().get("problems"))[0]
+    flag.unlink()
+    until(lambda: daemon.status()["camera_online"] and not daemon.status()["problems"])
+
+
+def test_a_camera_that_cannot_be_released_ends_the_daemon(show, start, broker, listener):
+    folder = show(doorway([], 0.1))
+    daemon = start("picamera", broker.port)
+    until(lambda: listener.latest("camera") == "online")
+    for fault in ("hang", "stall"):
+        (folder / fault).touch()
+    until(lambda: listener.latest("camera") == "offline")
+    assert daemon.process.wait(60) == 1
+    assert "cannot be released" in daemon.log
+    until(lambda: listener.latest("availability") == "offline")

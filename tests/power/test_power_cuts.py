@@ -1,0 +1,134 @@
+"""`kill -9` before each step that a command takes on the disk, at either end. Every step of every command is tried."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from edge_app.adapters.models import open_model
+from edge_app.adapters.state import Shelf
+from edge_app.prior import PRIOR_PATH
+from eigendoor_trainer.gallery import person_named
+from eigendoor_trainer.scenes import figure, walk_up
+from stage import FAMILY, STRANGER, contents, film, run, saved, snapshot, spooled, visit
+
+EIGENDOOR = ["-m", "eigendoor_trainer"]
+REVIEW = """
+import sys, pathlib
+from eigendoor_trainer import inbox
+from eigendoor_trainer.review.desk import Desk
+desk = Desk(pathlib.Path(sys.argv[1]), None)
+for action, name in ("person", "Postman"), ("split", ""), ("stranger", ""):
+    desk.file([f"visitor-1/{path.name}" for path in inbox.folders(desk.root)["visitor-1"]], action, name)
+    desk.undo()
+"""
+
+
+@pytest.fixture
+def cuts(tmp_path):
+    """Runs a command on copies of `before`, once whole and then killed at each step. Yields after each run."""
+    root, before = tmp_path / "run", tmp_path / "before"
+
+    def once(arguments, cut):
+        shutil.rmtree(root, ignore_errors=True)
+        shutil.copytree(before, root)
+        root.with_suffix(".steps").write_text("")
+        environment = {"PYTHONPATH": str(Path(__file__).parent), "POWER_ROOT": str(root), "POWER_CUT": cut}
+        result = subprocess.run(
+            [sys.executable, *arguments], env=os.environ | environment, capture_output=True, text=True
+        )
+        assert "Traceback" not in result.stderr
+        assert (result.returncode != 0) == bool(cut), (cut, result.stderr)
+        return [line.split("\t") for line in root.with_suffix(".steps").read_text().splitlines()]
+
+    def runs(*arguments):
+        steps = once(arguments, "")
+        assert_flushed(steps)
+        yield
+        ends = [end for end, *_ in steps]
+        for index, end in enumerate(ends):
+            once(arguments, f"{end} {ends[: index + 1].count(end)}")
+            yield
+        print(f"{len(steps)} cuts")
+        assert len(steps) >= 5
+
+    before.mkdir()
+    runs.before, runs.root = before, root
+    return runs
+
+
+def assert_flushed(steps):
+    """A new file is flushed before it gets its name, and its folder before the device deletes anything, or the end."""
+    flushed, unflushed = set(), set()
+    for end, what, path, *new in steps:
+        if what == "fsync":
+            flushed.add(path)
+            unflushed.discard(path)
+        elif what == "rename":
+            assert ".eigendoor-part-" not in path or path in flushed
+            unflushed.add(str(Path(new[0]).parent))
+        elif what == "mkdir":
+            unflushed.add(str(Path(path).parent))
+        elif (end, what) == ("device", "remove") and path.endswith(".visit"):
+            assert not unflushed
+    assert not unflushed
+
+
+def model_id(path):
+    return open_model(path)[0].id
+
+
+def test_syncing(cuts):
+    anna = person_named("Anna").id
+    visits = [visit(STRANGER, 1), visit(STRANGER, 2), visit(figure(21), 3), visit(FAMILY["Anna"], 4, anna)]
+    spooled(cuts.before / "state", *visits, *(visit(STRANGER, seed) for seed in (5, 6)))
+    shelf, photos = Shelf(cuts.before / "state" / "spool"), cuts.root / "photos"
+    crops = sorted(crop for key in shelf.ids() for crop in shelf.read(key).crops)
+    for _ in cuts(*EIGENDOOR, "sync", cuts.root / "state", "--photos", photos):
+        left = Shelf(cuts.root / "state" / "spool")
+        assert {*contents(photos), *(crop for key in left.ids() for crop in left.read(key).crops)} == set(crops)
+        assert run("sync", cuts.root / "state", "--photos", photos).code == 0
+        assert (contents(photos), left.ids(), list(photos.rglob(".eigendoor-part-*.jpg"))) == (crops, [], [])
+        assert sorted(len(contents(folder)) for folder in photos.glob("_inbox/*/") if contents(folder)) == [2, 2, 8]
+
+
+@pytest.mark.parametrize("back", [False, True], ids=["deploy", "rollback"])
+def test_deploying(cuts, model_path, photos, tmp_path, back):
+    shutil.rmtree(photos / "Ben")
+    run("train", photos, "-o", tmp_path / "new.eigen")
+    for model in (PRIOR_PATH, model_path):
+        run("deploy", model, cuts.before / "state")
+    state, (older, old, new) = cuts.root / "state", map(model_id, (PRIOR_PATH, model_path, tmp_path / "new.eigen"))
+    for _ in cuts(*EIGENDOOR, "deploy", "--rollback" if back else tmp_path / "new.eigen", state):
+        current = model_id(state / "model.eigen")
+        assert current in (old, older if back else new)
+        assert run("deploy", "--rollback", state).code == 0
+        assert model_id(state / "model.eigen") == (older if current == old else old)
+        assert list(state.glob(".*")) == []
+
+
+def test_training(cuts, photos, model_path):
+    shutil.copy(PRIOR_PATH, cuts.before / "home.eigen")
+    for _ in cuts(*EIGENDOOR, "train", photos, "-o", cuts.root / "home.eigen"):
+        assert model_id(cuts.root / "home.eigen") in (model_id(PRIOR_PATH), model_id(model_path))
+
+
+def test_reviewing(cuts):
+    for seed in range(3):
+        saved(snapshot(STRANGER, seed=seed), cuts.before / "_inbox" / "visitor-1" / f"{seed}.jpg")
+    for _ in cuts("-c", REVIEW, cuts.root):
+        assert contents(cuts.root) == contents(cuts.before)
+
+
+def test_spooling(cuts, tmp_path):
+    people = [walk_up(STRANGER, 0, 5, x=130), walk_up(figure(21), 0.7, 5, x=510), walk_up(FAMILY["Ben"], 1.4, 5)]
+    (cuts.before / "door.toml").write_text(
+        f'state_dir = "state"\n[camera]\nsource = "{film(tmp_path / "a.mp4", people, 4)}"'
+    )
+    earlier = spooled(cuts.before / "state", visit(STRANGER, 1, time=-3600))[0]
+    shelf = Shelf(cuts.root / "state" / "spool")
+    for _ in cuts("-m", "eigendoor_bench.hurried", "--config", cuts.root / "door.toml"):
+        assert earlier.id in [shelf.read(key).id for key in shelf.ids()]

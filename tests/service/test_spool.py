@@ -1,0 +1,66 @@
+"""The spool's limits, on entries whose likenesses are plain vectors."""
+
+import os
+import time
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge_app.adapters.state import Shelf
+from edge_app.formats.entry import Entry
+from edge_app.service.spool import DAY_S, Spool
+from edge_app.service.troubles import Troubles
+from edge_app.settings import SpoolSettings
+from vectors import AXES
+
+
+@pytest.fixture(scope="module")
+def fill(prior, tmp_path_factory):
+    def spool(visits, settings, shelf=None):
+        """Each visit is (day, face, person_id, score). Returns those that are left."""
+        shelf = shelf or Shelf(tmp_path_factory.mktemp("spool"))
+        spool, made = Spool(shelf, Troubles(), 0), {}
+        for each in visits:
+            day, face, person_id, score = each
+            entry = Entry(os.urandom(8).hex(), "door", 0, person_id, score, prior.space_id, AXES[face], [bytes(19_000)])
+            made[entry.id] = each
+            spool.add(entry, day * DAY_S)
+            spool.tend(settings, prior, day * DAY_S)
+        return sorted(made[key] for key in shelf.ids() if key in made)
+
+    return spool
+
+
+def test_the_postman_does_not_crowd_out_someone_who_came_once(fill):
+    visits = [(0, 1, "", 0.0), (0.1, 2, "", 0.0), *((1 + n / 10, 0, "", 0.0) for n in range(50))]
+    left = fill(visits, SpoolSettings(max_mb=0.2))
+    assert left[:2] == visits[:2]
+    assert 6 <= len(left[2:]) <= 7 and left[2:] == visits[-len(left[2:]) :]
+
+
+@given(st.lists(st.integers(0, 5), max_size=12))
+def test_it_never_outgrows_its_limit_and_keeps_the_newest(fill, faces):
+    visits = [(n / 100, face, "", 0.0) for n, face in enumerate(faces)]
+    left = fill(visits, SpoolSettings(max_mb=0.1))
+    assert len(left) * 20_480 <= 100_000
+    assert left[-1:] == visits[-1:]
+
+
+def test_of_a_persons_visits_the_weakest_and_the_latest_are_kept(fill):
+    scores = [0.9, 0.51, 0.9, 0.52, 0.9, 0.53, 0.54, 0.9, 1.0, 1.0, 1.0]
+    left = fill([(n / 10, 0, "anna", score) for n, score in enumerate(scores)], SpoolSettings())
+    assert [score for *_, score in left] == [0.51, 0.52, 0.53, 1.0, 1.0, 1.0]
+
+
+def test_visits_expire_whether_from_this_run_or_an_earlier_one(fill, tmp_path):
+    shelf, today = Shelf(tmp_path), int(time.time())
+    for key, date in (("a", today - 31 * DAY_S), ("b", today - 29 * DAY_S), ("c", 0), ("d", today + 999 * DAY_S)):
+        shelf.write(Entry(key * 16, "door", date, "", 0.0, "", np.ones(4), [b""]))
+    fill([(0, 0, "", 0.0)], SpoolSettings(), shelf)
+    assert {"a" * 16, "b" * 16, "c" * 16, "d" * 16} - set(shelf.ids()) == {"a" * 16}
+    assert [
+        day for day, *_ in fill([(0.5, 0, "", 0.0), (2, 1, "", 0.0), (31, 2, "", 0.0)], SpoolSettings(), shelf)
+    ] == [2, 31]
+    assert len(shelf.ids()) == 2

@@ -1,0 +1,92 @@
+"""What the adapter leans on, checked against whichever picamera2 can be imported: the real one, or the fake.
+
+The camera must be playing a clip of Zoë in the made-up room. The argument is a model that knows her.
+"""
+
+import math
+import os
+import sys
+import threading
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from picamera2 import Picamera2
+
+from edge_app.adapters.cameras import open_camera
+from edge_app.adapters.models import make_household, open_model
+from edge_app.core.frame import ColourFrame
+from edge_app.core.pipeline import Pipeline
+from edge_app.settings import CameraSettings
+
+SETTINGS = CameraSettings(source="picamera", width=660)  # not a whole number of any hardware's row units
+
+
+def raises(kind, call, *arguments, **options):
+    try:
+        call(*arguments, **options)
+    except kind:
+        return True
+    return False
+
+
+def the_library():
+    assert raises(IndexError, Picamera2, 9)
+    assert raises(RuntimeError, Picamera2.load_tuning_file, "none.json")
+    camera = Picamera2()
+    assert raises(RuntimeError, camera.set_controls, {"LensPosition": 1.0})
+    main, lores = ({"format": "YUV420", "size": size} for size in ((640, 480), (161, 121)))
+    camera.configure(camera.create_preview_configuration(main, lores, None, sensor={}, buffer_count=4, controls={}))
+    camera.start()
+    held = [camera.capture_request(wait=60.0) for _ in range(4)]
+    assert tuple(held[0].config["lores"]["size"]) == (160, 120)
+    rows, stride = held[0].make_array("lores").shape
+    assert rows == 180 and stride >= 160
+    print("rows of 160 pixels take", stride, "bytes")
+    assert raises(TimeoutError, camera.capture_request, wait=1.0), "with every buffer held, no frame can come"
+    closer = threading.Thread(target=camera.close, daemon=True)
+    camera.cancel_all_and_flush()
+    closer.start()
+    closer.join(60)
+    assert not closer.is_alive()
+
+
+def closing_hangs_behind_a_capture_that_timed_out():
+    camera = Picamera2()
+    main, lores = ({"format": "YUV420", "size": size} for size in ((640, 480), (160, 120)))
+    camera.configure(camera.create_preview_configuration(main, lores, None, sensor={}, buffer_count=4, controls={}))
+    camera.start()
+    assert [camera.capture_request(wait=60.0) for _ in range(4)]
+    assert raises(TimeoutError, camera.capture_request, wait=1.0)
+    closer = threading.Thread(target=camera.close, daemon=True)
+    closer.start()
+    closer.join(3)
+    assert closer.is_alive()
+
+
+def the_adapter(model_path):
+    model, observer = open_model(model_path)
+    for _ in range(2):  # it must open again after closing
+        pipeline, events, steps = Pipeline(observer, make_household(model)), [], 0
+        with closing(open_camera(SETTINGS)) as camera:
+            while not events and steps < 200:
+                if frame := camera.take(-math.inf):
+                    width, height = frame.size
+                    assert (frame.grey.shape, frame.colour.shape) == ((height, width), (height, width, 3))
+                    assert np.abs(ColourFrame(frame.colour, 0).grey - frame.grey.astype(int)).mean() < 1
+                    assert max(frame.small[-5:].max(), frame.grey[-5:].max()) < 160, "the floor is dark to its edge"
+                    blue, green, red = frame.colour[-5, 5].tolist()
+                    assert blue + 10 < green < red - 10, "and it is brown"
+                    steps += 1
+                    object.__setattr__(frame, "time", steps / 10)  # emulation is far slower than a board
+                    events += [event for event in pipeline.step(frame) if event.judgement.verdict != "unclear"]
+                    camera.meter(frame, pipeline.faces)
+        assert [event.judgement.name for event in events] == ["Zoë"]
+
+
+if __name__ == "__main__":
+    the_library()
+    the_adapter(Path(sys.argv[1]))
+    closing_hangs_behind_a_capture_that_timed_out()
+    print("all checks passed", flush=True)
+    os._exit(0)  # that camera can never be closed

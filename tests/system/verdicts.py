@@ -1,0 +1,40 @@
+"""Prints the libraries in use, then a model's verdict on each photo and the events of each clip, as JSON."""
+
+import json
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge_app.adapters.cameras import open_camera
+from edge_app.adapters.models import make_household, open_model
+from edge_app.adapters.tflite import RUNTIME
+from edge_app.core.pipeline import Pipeline
+from edge_app.settings import CameraSettings
+
+
+def verdicts(folder):
+    model, observer = open_model(folder / "home.eigen")
+    household, found = make_household(model), {}
+    for path in sorted(folder.glob("*.png")):
+        looks = observer.looks(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE))
+        found[path.name] = [household.judge([look]) for look in looks[:1]]
+    for path in sorted(folder.glob("*.mp4")):
+        camera, pipeline = open_camera(CameraSettings(source=str(path)), False), Pipeline(observer, household)
+        events = []
+        with suppress(EOFError):
+            while frame := camera.take(pipeline.due):
+                events += pipeline.step(frame)
+        found[path.name] = [event.judgement for event in events + pipeline.finish()]
+    return {name: [[each.name or each.verdict, each.score] for each in own] for name, own in found.items()}
+
+
+if __name__ == "__main__":
+    import edge_app.daemon
+    import edge_app.exchange
+    import edge_app.setup  # noqa: F401  (all that the device runs must load)
+
+    cv2.setNumThreads(1)
+    print(json.dumps([[RUNTIME, np.__version__, cv2.__version__], verdicts(Path(sys.argv[1]))]))
