@@ -172,7 +172,7 @@ class Broker:
     def _on_disconnect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
         if self._accepted:
             self._accepted = False
-            self._fail(f"was lost ({reason})")
+            self._fail("has closed the connection" if reason != "Keep alive timeout" else "has stopped answering")
         elif reason == "Keep alive timeout":
             self._fail("does not answer; check that it is running")
         elif not self._refused:

@@ -24,7 +24,8 @@ class Picamera2:
     opened = []  # noqa: RUF012
 
     def __init__(self, camera_num=0, tuning=None):
-        self.global_camera_info()[camera_num]
+        if camera_num >= len(self.global_camera_info()):
+            raise RuntimeError(f"No camera number {camera_num} found")
         self.camera_ctrl_info = dict.fromkeys(["FrameDurationLimits", "AeExposureMode", "ExposureValue"])
         self.tuning, self.controls, self.read = tuning, {}, []
         self._held, self._waiting, self._started = 0, False, None
@@ -68,11 +69,12 @@ class Picamera2:
         self._held += 1
         return _Request(self, self._files[int((time.monotonic() - self._started) / period) % len(self._files)])
 
-    def cancel_all_and_flush(self):
-        self._waiting = False
+    def stop(self):
+        if self._waiting:
+            threading.Event().wait()
 
     def close(self):
-        if self._waiting or _flag("hang"):
+        if _flag("hang"):
             threading.Event().wait()
 
 

@@ -20,6 +20,7 @@ async def main(folder, port):
     logging.basicConfig(filename=folder / "warnings.log", level=logging.WARNING, format="%(name)s: %(message)s")
     hass, stop = core.HomeAssistant(str(folder)), asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
+    hass.config.skip_pip = True
     loader.async_setup(hass)
     settings = await config.async_hass_config_yaml(hass)
     hass.config_entries = config_entries.ConfigEntries(hass, settings)

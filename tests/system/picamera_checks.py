@@ -31,7 +31,7 @@ def raises(kind, call, *arguments, **options):
 
 
 def the_library():
-    assert raises(IndexError, Picamera2, 9)
+    assert raises(RuntimeError, Picamera2, 9)
     assert raises(RuntimeError, Picamera2.load_tuning_file, "none.json")
     camera = Picamera2()
     assert raises(RuntimeError, camera.set_controls, {"LensPosition": 1.0})
@@ -45,20 +45,19 @@ def the_library():
     print("rows of 160 pixels take", stride, "bytes")
     assert raises(TimeoutError, camera.capture_request, wait=1.0), "with every buffer held, no frame can come"
     closer = threading.Thread(target=camera.close, daemon=True)
-    camera.cancel_all_and_flush()
     closer.start()
     closer.join(60)
     assert not closer.is_alive()
 
 
-def closing_hangs_behind_a_capture_that_timed_out():
+def stopping_hangs_behind_a_capture_that_timed_out():
     camera = Picamera2()
     main, lores = ({"format": "YUV420", "size": size} for size in ((640, 480), (160, 120)))
     camera.configure(camera.create_preview_configuration(main, lores, None, sensor={}, buffer_count=4, controls={}))
     camera.start()
     assert [camera.capture_request(wait=60.0) for _ in range(4)]
     assert raises(TimeoutError, camera.capture_request, wait=1.0)
-    closer = threading.Thread(target=camera.close, daemon=True)
+    closer = threading.Thread(target=camera.stop, daemon=True)
     closer.start()
     closer.join(3)
     assert closer.is_alive()
@@ -87,6 +86,6 @@ def the_adapter(model_path):
 if __name__ == "__main__":
     the_library()
     the_adapter(Path(sys.argv[1]))
-    closing_hangs_behind_a_capture_that_timed_out()
+    stopping_hangs_behind_a_capture_that_timed_out()
     print("all checks passed", flush=True)
-    os._exit(0)  # that camera can never be closed
+    os._exit(0)  # that camera is still stopping

@@ -75,7 +75,7 @@ def emulated(board):
     )  # no package script has linked them
     settings = [f"PYTHONPATH=/{site.name}", f"LD_LIBRARY_PATH={libraries}", "OPENCV_FOR_THREADS_NUM=1"]
     # The runtime reads /proc/cpuinfo, which qemu makes up for the processor that it emulates.
-    mounts = 'mount -t proc proc "$0/proc" && mount --rbind /sys "$0/sys" && mount --rbind /dev "$0/dev" && exec chroot "$0" "$@"'
+    mounts = 'for name in proc sys dev; do mount --rbind /$name "$0/$name"; done && exec chroot "$0" "$@"'
     for name in ("proc", "sys", "dev"):
         (root / name).mkdir(exist_ok=True)
     start = ["unshare", "--mount", "sh", "-c", mounts, root, "/qemu", "-cpu", processor]

@@ -11,13 +11,13 @@ from system.outside import REPOSITORY, sh, system
 
 BACKPORTS = """
 sed -n '1s/ trixie / trixie-backports /p' "$1/etc/apt/sources.list" >"$1/etc/apt/sources.list.d/backports.list"
-printf 'Package: src:libcamera\\nPin: release n=trixie-backports\\nPin-Priority: 990\\n' >"$1/etc/apt/preferences.d/backports"
+cd "$1/etc/apt/preferences.d"
+printf 'Package: src:libcamera\\nPin: release n=trixie-backports\\nPin-Priority: 990\\n' >backports
 """
 PACKAGES = "linux-image-amd64,python3-libcamera,libcamera-ipa,python3-prctl,python3-libarchive-c"
 WHEELS = "picamera2 videodev2 pidng simplejpeg piexif pillow av tqdm openexr jsonschema"
 INIT = """#!/bin/sh
-export PATH=/usr/bin:/usr/sbin PYTHONPATH=/trial PYTHONDONTWRITEBYTECODE=1
-modprobe udmabuf
+export PATH=/usr/bin:/usr/sbin PYTHONPATH=/trial NO_COLOR=1
 python3 -u /trial/picamera_shims.py /trial/home.eigen
 echo o >/proc/sysrq-trigger
 sleep 60
@@ -25,7 +25,7 @@ sleep 60
 
 
 def test_the_real_library_behaves_as_the_fake_does_and_the_adapter_names_a_face(model_path, program, tmp_path):
-    built = system("trixie", "amd64", f"{PACKAGES},python3-pip,python3-dev,gcc", f"--setup-hook={BACKPORTS}")
+    built = system("trixie", "amd64", PACKAGES, f"--setup-hook={BACKPORTS}")
     root, here = tmp_path / "root", Path(__file__).parent
     sh("cp", "-a", built, root)
     trial = root / "trial"
@@ -62,5 +62,5 @@ def test_the_real_library_behaves_as_the_fake_does_and_the_adapter_names_a_face(
     )
     shutil.rmtree(root)
     (tmp_path / "disk").unlink()
-    print(next(trial.parent.parent.glob("none"), ""), console[-4000:])
+    print(console[-4000:])
     assert "all checks passed" in console

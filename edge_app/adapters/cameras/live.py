@@ -59,7 +59,7 @@ class LiveCamera:
                 return None
             result = TimeoutError()
         self._deadline = None
-        if isinstance(result, BadInput | Fault):
+        if isinstance(result, BadInput | Fault | Stuck):
             raise result
         if isinstance(result, TimeoutError | EOFError):
             raise Fault(f"{self._name}: the camera stopped sending frames; check its cable or network")

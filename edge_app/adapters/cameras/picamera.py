@@ -12,12 +12,13 @@ from edge_app.core.arrays import Picture
 from edge_app.core.exposure import Exposure
 from edge_app.core.face import Face
 from edge_app.core.frame import Frame, small_size
-from edge_app.errors import BadInput
+from edge_app.errors import BadInput, Stuck
 from edge_app.settings import CameraSettings
 
 FPS = 10.0  # as many as the pipeline ever steps on
 CAPTURE_S = 4.0  # picamera2 waits for ever unless told; the first frame takes over a second
 BUFFERS = 4
+MOST_FAILURES = 200  # to open, in one process: picamera2 leaks a pipe each time
 MANUAL_FOCUS, SHORT_EXPOSURE = 0, 1  # libcamera's AfModeManual and ExposureShort
 
 _NO_CAMERA = (
@@ -60,7 +61,7 @@ class PiCamera:
 
     buffers = False
     fps = FPS
-    _was_missing = False
+    _failures = 0
 
     def __init__(self, settings: CameraSettings) -> None:
         self._camera = self._open(settings.tuning)
@@ -89,8 +90,7 @@ class PiCamera:
 
     def close(self) -> None:
         self._release()
-        self._camera.cancel_all_and_flush()  # a capture that timed out is still queued, and stopping would wait for it
-        self._camera.close()
+        self._camera.close()  # and not stop(), which waits for ever behind a capture that timed out
 
     @classmethod
     def _open(cls, tuning: str) -> Any:
@@ -98,17 +98,18 @@ class PiCamera:
             from picamera2 import Picamera2
         except ImportError as error:
             raise BadInput(f"picamera: picamera2 cannot be loaded ({error}); run eigendoor's installer") from error
-        # Each failed Picamera2() leaks a pipe. Asking first would start libcamera without the tuning file.
-        if cls._was_missing and not Picamera2.global_camera_info():
-            raise BadInput(_NO_CAMERA)
         try:
             tables = Picamera2.load_tuning_file(tuning) if tuning else None
         except (RuntimeError, ValueError) as error:
             raise BadInput(f"camera.tuning: {tuning} cannot be read; see /usr/share/libcamera/ipa/rpi") from error
         try:
             return Picamera2(tuning=tables)
-        except IndexError as error:
-            cls._was_missing = True
+        except (IndexError, RuntimeError) as error:  # which one means "no camera" depends on the release
+            cls._failures += 1
+            if cls._failures > MOST_FAILURES:
+                raise Stuck("picamera: the module will not open, so this program has to start again") from error
+            if Picamera2.global_camera_info():
+                raise
             raise BadInput(_NO_CAMERA) from error
 
     def _configuration(self, settings: CameraSettings) -> Any:
