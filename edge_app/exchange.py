@@ -141,10 +141,21 @@ class Requests:
                 shelf.remove(key)
                 flush_folder(shelf.folder)
             for path, (model, person) in holding.items():
-                write_atomically(path, encode(model.without(person)))
+                if model.finder is None:  # 1991's eigenfaces show them; the laptop sends a model trained afresh
+                    path.unlink()
+                else:
+                    write_atomically(path, encode(model.without(person)))
             if self._previous not in models:
                 self._previous.unlink(missing_ok=True)  # damaged, and may still hold them
-        return Record({"models": len(holding), "visits": len(found), "running": self._running()})
+            flush_folder(self._folder)
+        return Record(
+            {
+                "models": len(holding),
+                "visits": len(found),
+                "emptied": self._model in holding and not self._model.exists(),
+                "running": self._running(),
+            }
+        )
 
     def _running(self) -> str:
         """The id of the model that the daemon uses, once it has looked for a new one. Empty if it does not answer."""

@@ -6,8 +6,12 @@ from typing import IO
 from edge_app.adapters.tflite import TfliteGraph
 from edge_app.core import cells, gradients
 from edge_app.core.align import LOOK_PX
+from edge_app.core.face_space import GradientDescriptor
+from edge_app.core.facemap import FaceMap
+from edge_app.core.finder import Finder
 from edge_app.core.household import Household
 from edge_app.core.looks import Observer
+from edge_app.core.pixels import LENGTH, PixelDescriptor, PixelSpace
 from edge_app.core.strictness import DEFAULT_STRICTNESS
 from edge_app.errors import BadInput
 from edge_app.formats.model import Model, decode
@@ -34,18 +38,36 @@ def read_model(file: IO[bytes]) -> tuple[Model, Observer]:
 
 def make_observer(model: Model) -> Observer:
     """Raises ValueError or RuntimeError if the graphs do not run, or do not fit one another."""
-    finder, projection = TfliteGraph(model.finder), TfliteGraph(model.projection)
+    if isinstance(model.space, PixelSpace):
+        return Observer(FaceMap(model.space), pixel_descriptor(model, model.space))
+    finder = TfliteGraph(model.finder or b"")
+    _fit(finder.output_shape[-1] == 1 + 2 * cells.POINTS)
+    return Observer(Finder(finder), gradient_descriptor(model))
+
+
+def gradient_descriptor(model: Model) -> GradientDescriptor:
+    space, projection = model.learned_space, TfliteGraph(model.projection)
     network = None if model.network is None else TfliteGraph(model.network)
-    length = projection.output_shape[-1] - len(model.space.spreads)
-    fits = [finder.output_shape[-1] == 1 + 2 * cells.POINTS, projection.input_shape == (gradients.LENGTH,), length > 0]
+    length = projection.output_shape[-1] - len(space.spreads)
+    _fit(projection.input_shape == (gradients.LENGTH,) and length > 0)
     if network:
         length += network.output_shape[-1]
-        fits.append(model.space.outside_network or network.input_shape == (LOOK_PX, LOOK_PX, 1))
-    fits += [rows.shape[1] == length for rows in (model.classes.vectors, model.space.types) if len(rows)]
-    if not all(fits):
-        raise ValueError("its parts do not fit one another")
-    return Observer(finder, projection, network, model.space)
+        _fit(space.outside_network or network.input_shape == (LOOK_PX, LOOK_PX, 1))
+    _fit(all(rows.shape[1] == length for rows in (model.classes.vectors, space.types) if len(rows)))
+    return GradientDescriptor(projection, network, space)
+
+
+def pixel_descriptor(model: Model, space: PixelSpace) -> PixelDescriptor:
+    network, outputs = TfliteGraph(model.projection), len(space.eigenfaces) + LENGTH + 1 + len(model.classes.owners)
+    _fit((network.input_shape, network.output_shape) == ((LENGTH,), (outputs,)))
+    return PixelDescriptor(network, space)
 
 
 def make_household(model: Model, strictness: str = DEFAULT_STRICTNESS) -> Household:
-    return Household(model.people, model.classes, model.calibration, strictness)
+    similarities = pixel_descriptor(model, model.space).similarities if isinstance(model.space, PixelSpace) else None
+    return Household(model.people, model.classes, model.calibration, strictness, similarities)
+
+
+def _fit(parts_fit: bool) -> None:
+    if not parts_fit:
+        raise ValueError("its parts do not fit one another")

@@ -12,7 +12,13 @@ from edge_app.core.align import as_matrix
 from edge_app.core.arrays import Floats, Picture
 from edge_app.core.face import Box, Face
 from edge_app.core.graph import Graph
+from edge_app.core.motion import Motion
 from edge_app.core.pyramid import Pyramid
+
+# A photo is searched from the first halving with no more pixels than this. Faces are then found from 17 px wide in a
+# photo of up to 3 megapixels, and from about a hundredth of the width in a larger one.
+PHOTO_PIXELS = 3_300_000
+FRAME_PIXELS = 600_000  # likewise for a frame, which is searched from half size at most
 
 # Logits. A candidate costs only one small crop, so the search is lenient, and so is following a face once found.
 CANDIDATE_LOGIT, FOLLOW_LOGIT = -0.5, 0.0
@@ -38,14 +44,26 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 class Finder:
+    """A looks.Locator."""
+
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._levels = graph.encode(cells.INPUT_LEVELS)
 
-    def find(
-        self, pyramid: Pyramid, first_level: int, regions: Sequence[Box] | None = None, besides: Sequence[Face] = ()
+    def find(self, pyramid: Pyramid, motion: Motion | None = None, besides: Sequence[Face] = ()) -> list[Face]:
+        """A photo gives one look where a visit gives several, so its faces are settled here, and again when aligned."""
+        if motion is None:
+            faces = self._find(pyramid, pyramid.first_within(PHOTO_PIXELS), None, besides)
+            return [self.settle(pyramid, face) or face for face in faces]
+        return self._find(pyramid, pyramid.first_within(FRAME_PIXELS, 1), motion.regions, besides)
+
+    def score_map(self, pyramid: Pyramid, level: int) -> Floats:
+        """The logit of a face at each cell of a level."""
+        return self._run(pyramid.level(level))[..., 0] * cells.LOGIT_UNIT
+
+    def _find(
+        self, pyramid: Pyramid, first_level: int, regions: Sequence[Box] | None, besides: Sequence[Face]
     ) -> list[Face]:
-        """Faces from `first_level` up, near the regions or anywhere, that do not overlap `besides`."""
         candidates: list[Face] = []
         for level in range(first_level, pyramid.top + 1):
             for window in _windows(pyramid, level, regions):

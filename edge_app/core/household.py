@@ -1,7 +1,7 @@
 """Names an embedding, or declines to."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -28,7 +28,7 @@ class Person:
 
 @dataclass(frozen=True, eq=False)
 class Classes:
-    vectors: Floats  # (m, n), unit length
+    vectors: Floats  # (m, n), unit length; in the 1991 recipe n is 0, and the graph holds them
     owners: Indices  # (m,) each vector's person, or NOBODY
     handicaps: Floats  # (m,) taken off a similarity before it is judged
 
@@ -45,7 +45,16 @@ class Judgement:
 
 
 class Household:
-    def __init__(self, people: Sequence[Person], classes: Classes, calibration: Calibration, strictness: str) -> None:
+    def __init__(
+        self,
+        people: Sequence[Person],
+        classes: Classes,
+        calibration: Calibration,
+        strictness: str,
+        similarities: Callable[[Floats], Floats] | None = None,
+    ) -> None:
+        """Unless `similarities` gives them, they are cosines, which between unit vectors order as eq. 8 does."""
+        self.similarities = similarities or classes.vectors.dot
         self.people, self.classes, self.calibration = people, classes, calibration
         self.regulars: Household | None = None  # learned without the user; asked only about faces unlike all of these
         self._rate = STRANGER_RATES[strictness]
@@ -67,13 +76,11 @@ class Household:
         if not self._named.size:
             return Judgement("unrecognised")
         owner, evidence = self.nearest(embedding)
-        owners, tail = self.classes.owners, self.calibration.classes
-        # Every class vector is one more chance for a stranger, so a large household needs a closer match.
-        risk = min(1.0, tail.rate(evidence) * self._named.size * chances)
+        owners, risk = self.classes.owners, self._risk(evidence, chances)
         score = score_of(risk)
         if risk > self._rate:
             return Judgement("unrecognised", None, score)
-        similarities, own = self.classes.vectors @ embedding, owners == owner
+        similarities, own = self.similarities(embedding), owners == owner
         rivals = owners[
             ~own & (similarities > similarities[own].max() - MARGIN_SPREADS * self.calibration.pairs.spread)
         ]
@@ -83,9 +90,18 @@ class Household:
 
     def nearest(self, embedding: Floats) -> tuple[int, float]:
         """The best-matching person's index, and their class vector's similarity less its handicap."""
-        # Eq. 8: between unit vectors, the cosine orders as the distance does.
-        evidence = (self.classes.vectors @ embedding - self.classes.handicaps)[self._named]
+        evidence = (self.similarities(embedding) - self.classes.handicaps)[self._named]
         return int(self.classes.owners[self._named[evidence.argmax()]]), float(evidence.max())
+
+    def scores(self, embedding: Floats) -> Floats:
+        """(people,) Each one's score, as if they were the best match."""
+        evidence = self.similarities(embedding) - self.classes.handicaps if self.people else np.zeros(0)
+        best = (evidence[self.classes.owners == owner].max() for owner in range(len(self.people)))
+        return np.array([score_of(self._risk(float(each), 1)) for each in best])
+
+    def _risk(self, evidence: float, chances: float) -> float:
+        """Every class vector is one more chance for a stranger, so a large household needs a closer match."""
+        return min(1.0, self.calibration.classes.rate(evidence) * self._named.size * chances)
 
 
 def score_of(risk: float) -> float:

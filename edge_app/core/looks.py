@@ -1,35 +1,15 @@
-"""From a found face to a look: align, describe, verify against face space, project."""
+"""From a picture to looks: locate, align and describe. Each recipe has its own locator and descriptor."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from typing import Protocol
 
 from edge_app.core.align import LOOK_PX, TEMPLATE, similarity
-from edge_app.core.arrays import Floats, Picture, unit
+from edge_app.core.arrays import Floats, Picture
 from edge_app.core.face import Face
-from edge_app.core.features import outside_features, own_features
-from edge_app.core.finder import Finder
-from edge_app.core.gradients import gradients
-from edge_app.core.graph import Graph
+from edge_app.core.motion import Motion
 from edge_app.core.pyramid import Pyramid
-from edge_app.core.quality import Quality, assess
-
-# A photo is searched from the first halving with no more pixels than this. Faces are then found from 17 px wide in a
-# photo of up to 3 megapixels, and from about a hundredth of the width in a larger one.
-SEARCHED_PIXELS = 3_300_000
-
-# Chosen by the share of held-out people named at a fixed share of strangers.
-TYPE_SHARPNESS, TYPE_SHARE = 25.0, 1.2
-
-
-@dataclass(frozen=True, eq=False)
-class FaceSpace:
-    mean_face: Floats  # (1280,) the paper's Psi
-    spreads: Floats  # (eigenfaces,) the graph gives each eigenface's weight divided by this, to suit int8
-    limit: float  # the paper's theta-epsilon: further from face space than this is not a face
-    gradient_weight: float  # of the gradients' half of an embedding, where the network's half has 1
-    types: Floats  # (k, n) the means of clusters of the prior's embeddings; may have no rows
-    outside_network: bool = False  # the network is the user's, and takes the usual five-point crop
+from edge_app.core.quality import Quality
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,76 +21,44 @@ class Look:
     quality: Quality
 
 
+class Locator(Protocol):
+    def find(self, pyramid: Pyramid, motion: Motion | None = None, besides: Sequence[Face] = ()) -> list[Face]:
+        """The faces in a photo, or with `motion` those where a frame moves, that do not overlap `besides`."""
+
+    def refine(self, pyramid: Pyramid, face: Face, shift: complex = 0) -> Face | None:
+        """The face again, looked for at its old place plus `shift`. None if it is not there."""
+
+    def settle(self, pyramid: Pyramid, face: Face) -> Face | None:
+        """The face with its landmarks as exact as they can be."""
+
+
+class Descriptor(Protocol):
+    def describe(self, face: Face, crop: Picture, pyramid: Pyramid) -> Look | None:
+        """None if this is not a face after all."""
+
+
+@dataclass(frozen=True)
 class Observer:
     """Not to be shared between threads."""
 
-    def __init__(self, finder: Graph, projection: Graph, network: Graph | None, space: FaceSpace) -> None:
-        self.finder = Finder(finder)
-        self._projection, self._network, self._space = projection, network, space
+    locator: Locator
+    descriptor: Descriptor
 
     def looks(self, photo: Picture) -> list[Look]:
         """Every face in a photo, the largest first."""
         pyramid = Pyramid(photo)
-        looks = (self.look(pyramid, face) for face in photo_faces(self.finder, pyramid))
+        looks = (self.look(pyramid, face) for face in self.locator.find(pyramid))
         return sorted(filter(None, looks), key=lambda look: -look.face.size)
 
     def look(self, pyramid: Pyramid, face: Face) -> Look | None:
         """None if this turns out not to be a face."""
-        aligned = align(self.finder, pyramid, face)
-        return aligned and self.describe(*aligned, pyramid)
-
-    def describe(self, face: Face, crop: Picture, pyramid: Pyramid) -> Look | None:
-        """None if the crop is outside face space. Only an outside network needs the picture that it came from."""
-        distance, texture = self.project(crop)
-        if distance > self._space.limit:
-            return None
-        embedding, strength = texture, 1.0
-        if self._network is not None:
-            if self._space.outside_network:
-                features = outside_features(self._network, pyramid, face)
-            else:
-                features = own_features(self._network, crop)
-                strength = float(features @ features) ** 0.5
-            embedding = join(texture, features, self._space.gradient_weight)
-        quality = assess(face, crop, strength, self._space.outside_network)
-        return Look(face, crop, less_type(embedding, self._space.types), texture, quality)
-
-    def project(self, crop: Picture) -> tuple[float, Floats]:
-        """A look's distance from face space, and its place there as a unit vector."""
-        difference = gradients(crop) - self._space.mean_face  # Phi
-        output = self._projection.run(self._projection.encode(difference))  # eq. 7
-        count = len(self._space.spreads)
-        weights = output[:count] * self._space.spreads
-        # Eq. 9. The eigenfaces are orthonormal, so the projection need not be rebuilt (eq. 11).
-        return max(float(difference @ difference - weights @ weights), 0.0) ** 0.5, unit(output[count:])
+        aligned = align(self.locator, pyramid, face)
+        return aligned and self.descriptor.describe(*aligned, pyramid)
 
 
-def join(texture: Floats, features: Floats, gradient_weight: float) -> Floats:
-    """(..., n) unit vectors from the gradients' unit vectors and the network's features."""
-    return unit(np.concatenate([texture * gradient_weight, unit(features)], axis=-1))
-
-
-def less_type(embeddings: Floats, types: Floats) -> Floats:
-    """Take from (..., n) embeddings what they share with faces of their own type.
-
-    The paper subtracts one mean face. But people of a group that is rare in the prior's data all differ from that
-    mean in the same way, and so do faces in one kind of light; they would be taken for one another.
-    """
-    if not len(types):
-        return embeddings
-    nearness = np.exp(TYPE_SHARPNESS * (embeddings @ types.T))
-    return unit(embeddings - nearness @ types * (TYPE_SHARE / nearness.sum(axis=-1, keepdims=True)))
-
-
-def photo_faces(finder: Finder, pyramid: Pyramid) -> list[Face]:
-    """A photo gives one look where a visit gives several, so its faces are settled here, and again when aligned."""
-    faces = finder.find(pyramid, pyramid.first_within(SEARCHED_PIXELS))
-    return [finder.settle(pyramid, face) or face for face in faces]
-
-
-def align(finder: Finder, pyramid: Pyramid, face: Face) -> tuple[Face, Picture] | None:
+def align(locator: Locator, pyramid: Pyramid, face: Face) -> tuple[Face, Picture] | None:
     """The face with its landmarks settled, and its (64, 64) crop."""
-    refined = finder.settle(pyramid, face)
+    refined = locator.settle(pyramid, face)
     if refined is None:
         return None
     return refined, pyramid.crop(similarity(refined.landmarks, TEMPLATE), LOOK_PX, LOOK_PX)

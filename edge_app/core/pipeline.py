@@ -31,7 +31,7 @@ class Sighting:
 class Pipeline:
     def __init__(self, observer: Observer, household: Household, ignore: Sequence[Zone] = ()) -> None:
         self._observer = observer
-        self._detector, self._tracker = MotionDetector(ignore), Tracker(observer.finder)
+        self._detector, self._tracker = MotionDetector(ignore), Tracker(observer.locator)
         self.visits = Visits(household)
         self._visit_of: dict[Track, Visit] = {}
         self._stepped = float("-inf")

@@ -18,6 +18,7 @@ LEAST_STRENGTH = 0.5
 # The eyes' distance apart over their height above the mouth: 1 face on, and this between heads turned 45 and 60
 # degrees. Beyond it strangers' profiles look alike, and the training data has too few profiles to calibrate on.
 LEAST_BREADTH = 0.58
+TURNED_TOO_FAR = "turned too far"
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def assess(face: Face, crop: Picture, strength: float, profiles: bool = False) -
         "too small": face.size < SMALLEST_PX,
         "too dark or washed out": contrast < LEAST_CONTRAST,
         "too blurred": sharpness < LEAST_SHARPNESS,
-        "turned too far": breadth < LEAST_BREADTH and not profiles,
+        TURNED_TOO_FAR: breadth < LEAST_BREADTH and not profiles,
         "partly hidden or hard to make out": face.confidence < SURE_LOGIT or strength < LEAST_STRENGTH,
     }
     value = min(face.size / FULL_PX, 1) * min(contrast / FULL_CONTRAST, 1) * min(sharpness / FULL_SHARPNESS, 1)

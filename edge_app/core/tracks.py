@@ -1,18 +1,18 @@
 """Follows each face from frame to frame with one small crop."""
 
+import dataclasses
 import math
 from collections import deque
 from dataclasses import dataclass
 
 from edge_app.core.face import Face
-from edge_app.core.finder import Finder
+from edge_app.core.looks import Locator
 from edge_app.core.motion import Motion
 from edge_app.core.pyramid import Pyramid
 
 COAST_S = 0.45  # a track outlives its face this long; after that, visits are joined by likeness and not by place
 CONFIRMING_STEPS, CONFIRM_WITHIN_S = 2, 1.0  # a track counts once its face itself has moved in this many steps
 SEARCH_S = 0.19  # between searches for new faces
-SEARCHED_PIXELS = 600_000  # a frame is searched from half size, or smaller if that has more pixels than this
 
 # A face that is there without having moved is a fixture, such as a portrait on the wall. Fixtures are remembered,
 # because whoever walks past one makes it seem to move. A face within this share of a fixture's size is that fixture.
@@ -39,8 +39,8 @@ class Track:
 
 
 class Tracker:
-    def __init__(self, finder: Finder) -> None:
-        self._finder = finder
+    def __init__(self, locator: Locator) -> None:
+        self._locator = locator
         self.tracks: list[Track] = []
         self._fixtures: deque[Face] = deque(maxlen=MOST_FIXTURES)
         self._searched, self._settled = float("-inf"), False
@@ -55,8 +55,9 @@ class Tracker:
         # The whole frame is searched once after each new background, for fixtures; otherwise only what moves.
         whole, self._settled = motion.settled and not self._settled, motion.settled
         if whole or (motion.regions and time - self._searched >= SEARCH_S):
-            self._searched, level = time, pyramid.first_within(SEARCHED_PIXELS, 1)
-            for face in self._finder.find(pyramid, level, None if whole else motion.regions, [t.face for t in visible]):
+            self._searched = time
+            where = dataclasses.replace(motion, regions=((0, 0, pyramid.width, pyramid.height),)) if whole else motion
+            for face in self._locator.find(pyramid, where, [track.face for track in visible]):
                 if self._is_fixture(face) or motion.ignores(face.centre):
                     continue
                 if track := self._expecting(face, time):
@@ -82,7 +83,7 @@ class Tracker:
         found = []
         for track in self.tracks:
             shift = track.velocity * (time - track.seen)
-            if (face := self._finder.refine(pyramid, track.face, shift)) and not self._is_fixture(face):
+            if (face := self._locator.refine(pyramid, track.face, shift)) and not self._is_fixture(face):
                 found.append((_surprise(track, face, time), track, face))
         visible: list[Track] = []
         for _, track, face in sorted(found, key=lambda item: item[0]):

@@ -16,8 +16,9 @@ import numpy as np
 from edge_app.core import gradients
 from edge_app.core.arrays import Floats, unit
 from edge_app.core.calibration import Calibration, Tail
+from edge_app.core.face_space import FaceSpace
 from edge_app.core.household import NOBODY, Classes, Person
-from edge_app.core.looks import FaceSpace
+from edge_app.core.pixels import LENGTH, PixelSpace
 from edge_app.errors import BadInput, TooNew
 
 FORMAT = 1
@@ -28,17 +29,18 @@ PERSON_ID = "[a-z0-9-]{1,64}"
 
 MANIFEST = "manifest.json"
 FINDER, PROJECTION, NETWORK, VECTORS = "finder.tflite", "face_space.tflite", "network.tflite", "class_vectors.int8"
-TYPES = "types.float16"
+TYPES, EIGENFACES = "types.float16", "eigenfaces.float16"
+MOST_EIGENFACES = 200
 
 NO_CLASSES = Classes(np.zeros((0, 0), np.float32), np.zeros(0, int), np.zeros(0, np.float32))
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    finder: bytes
+    finder: bytes | None  # the 1991 recipe has none, and no network
     projection: bytes
     network: bytes | None
-    space: FaceSpace
+    space: FaceSpace | PixelSpace
     calibration: Calibration
     people: tuple[Person, ...] = ()
     classes: Classes = NO_CLASSES
@@ -56,9 +58,17 @@ class Model:
     def empty(self) -> "Model":
         return dataclasses.replace(self, people=(), classes=NO_CLASSES)
 
+    @property
+    def learned_space(self) -> FaceSpace:
+        if not isinstance(self.space, FaceSpace):
+            raise BadInput(
+                "a model of the 1991 recipe is made of its people's faces, and cannot be built on; train again"
+            )
+        return self.space
+
     def without(self, person: Person) -> "Model":
-        if person not in self.people:
-            return self
+        """Raises BadInput for the 1991 recipe, whose eigenfaces would still show them."""
+        self.learned_space  # noqa: B018
         index, (vectors, owners, handicaps) = self.people.index(person), vars(self.classes).values()
         people, kept = self.people[:index] + self.people[index + 1 :], owners != index
         classes = Classes(vectors[kept], (owners - (owners > index))[kept], handicaps[kept])
@@ -105,8 +115,11 @@ _DAMAGE = (
 def _members(model: Model) -> dict[str, bytes]:
     vectors = model.classes.vectors
     steps = np.rint(vectors * 127 / np.abs(vectors).max(axis=1, keepdims=True, initial=1e-9)).astype(np.int8)
-    parts = {FINDER: model.finder, PROJECTION: model.projection, VECTORS: steps.tobytes()}
-    parts[TYPES] = model.space.types.astype("<f2").tobytes()
+    graphs = {FINDER: model.finder, PROJECTION: model.projection}
+    parts = {name: graph for name, graph in graphs.items() if graph is not None} | {VECTORS: steps.tobytes()}
+    space = dataclasses.asdict(model.space)
+    member, key = (TYPES, "types") if isinstance(model.space, FaceSpace) else (EIGENFACES, "eigenfaces")
+    parts[member], space[key] = space[key].astype("<f2").tobytes(), space[key].shape
     if model.network is not None:
         parts[NETWORK] = model.network
     manifest = {
@@ -114,7 +127,7 @@ def _members(model: Model) -> dict[str, bytes]:
         "people": [dataclasses.asdict(person) for person in model.people],
         "classes": {"owners": model.classes.owners, "handicaps": model.classes.handicaps.astype(np.float32)},
         "calibration": dataclasses.asdict(model.calibration),
-        "face_space": dataclasses.asdict(model.space) | {"types": model.space.types.shape},
+        "face_space": space,
         "sha256": _digests(parts),
     }
     return {MANIFEST: json.dumps(manifest, default=np.ndarray.tolist, allow_nan=False).encode(), **parts}
@@ -125,12 +138,12 @@ def _digests(parts: dict[str, bytes]) -> dict[str, str]:
 
 
 def _model(manifest: dict[str, Any], parts: dict[str, bytes]) -> Model:
-    people = _people(manifest["people"])
+    people, space = _people(manifest["people"]), manifest["face_space"]
     return Model(
-        parts[FINDER],
+        None if EIGENFACES in parts else parts[FINDER],
         parts[PROJECTION],
         parts.get(NETWORK),
-        _space(manifest["face_space"], parts[TYPES]),
+        _pixel_space(space, parts[EIGENFACES]) if EIGENFACES in parts else _space(space, parts[TYPES]),
         _calibration(manifest["calibration"]),
         people,
         _classes(manifest["classes"], parts[VECTORS], len(people)),
@@ -151,7 +164,7 @@ def _classes(entry: dict[str, Any], steps: bytes, people: int) -> Classes:
     _require(set(owners) - {NOBODY} == set(range(people)) and len(owners) == len(handicaps), "class vectors")
     if not owners:
         return NO_CLASSES
-    vectors = np.frombuffer(steps, np.int8).reshape(len(owners), -1).astype(np.float32)
+    vectors = np.frombuffer(steps, np.int8).reshape(len(owners), len(steps) // len(owners)).astype(np.float32)
     return Classes(unit(vectors), np.array(owners, int), handicaps)
 
 
@@ -159,9 +172,20 @@ def _space(entry: dict[str, Any], stored_types: bytes) -> FaceSpace:
     mean_face, spreads = _numbers(entry["mean_face"], "mean face"), _numbers(entry["spreads"], "spreads")
     _require(len(mean_face) == gradients.LENGTH and type(entry["outside_network"]) is bool, "face space")
     limit, weight = _number(entry, "limit", 0), _number(entry, "gradient_weight", 0)
-    types = np.frombuffer(stored_types, "<f2").reshape(entry["types"]).astype(np.float32)
-    _require(types.ndim == 2 and bool((np.linalg.norm(types, axis=1) <= 1.01).all()), "types")
-    return FaceSpace(mean_face, spreads, limit, weight, types, entry["outside_network"])
+    return FaceSpace(mean_face, spreads, limit, weight, _rows(stored_types, entry["types"]), entry["outside_network"])
+
+
+def _pixel_space(entry: dict[str, Any], stored: bytes) -> PixelSpace:
+    mean_face, eigenfaces = _numbers(entry["mean_face"], "mean face"), _rows(stored, entry["eigenfaces"])
+    _require(len(mean_face) == eigenfaces.shape[1] == LENGTH and type(entry["wanted"]) is int, "face space")
+    _require(0 < len(eigenfaces) <= entry["wanted"] <= MOST_EIGENFACES, "number of eigenfaces")
+    return PixelSpace(mean_face, eigenfaces, _number(entry, "limit", 0), entry["wanted"])
+
+
+def _rows(stored: bytes, shape: list[int]) -> Floats:
+    rows = np.frombuffer(stored, "<f2").reshape(shape).astype(np.float32)
+    _require(rows.ndim == 2 and bool((np.linalg.norm(rows, axis=1) <= 1.01).all()), "vectors")
+    return rows
 
 
 def _calibration(entry: dict[str, Any]) -> Calibration:

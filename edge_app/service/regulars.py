@@ -41,6 +41,9 @@ class Regulars:
 
     def household(self, model: Model, observer: Observer, config: Config) -> Household | None:
         """Those whom the model now names are removed, and so are all when the mode is off."""
+        if model.finder is None:  # the 1991 recipe can tell apart only those whom its eigenfaces are made of
+            self._ids = self._listed()
+            return None
         known, named, self._described = self._described, make_household(model, config.strictness), {}
         for key in self._listed():
             with suppress(BadInput, OSError):
@@ -58,6 +61,8 @@ class Regulars:
 
     def learn(self, spool: Spool, newest: Entry, model: Model, observer: Observer) -> None:
         """Make a regular of the newest entry's visitor, if they have come often enough and are like nobody known."""
+        if model.finder is None:
+            return
         group = next((group for group in spool.visitors(model) if newest.id in group), [])
         visits = list({key[:8]: key for key in group}.values())
         counted = self._folder.recall(COUNT_FILE) or ""

@@ -57,7 +57,8 @@ def test_a_face_is_found_once_wherever_it_falls_among_the_tiles(observer, x, y, 
 
 def test_a_face_is_near_face_space_and_a_pattern_is_not(observer, prior):
     tiles = np.random.default_rng(0).choice(np.array([20, 220], np.uint8), (8, 8)).repeat(8, 0).repeat(8, 1)
-    assert observer.project(observer.looks(PHOTO)[0].crop)[0] < prior.space.limit < observer.project(tiles)[0]
+    project = observer.descriptor.project
+    assert project(observer.looks(PHOTO)[0].crop)[0] < prior.space.limit < project(tiles)[0]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from edge_app.adapters.models import open_model
 from edge_app.adapters.tflite import TfliteGraph
 from eigendoor_prior.dataset import read_photos
 from eigendoor_prior.quantising import int8_graph
-from eigendoor_prior.tflite_writer import Layer, float_graph
+from eigendoor_trainer.tflite_writer import Layer, float_graph
 from stage import run
 
 

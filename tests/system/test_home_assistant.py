@@ -24,7 +24,18 @@ def fire(text):
 class HomeAssistant:
     def __init__(self, folder, port):
         self._python = conda("home-assistant", "python=3.14", "pip") / "python"
-        sh(self._python, "-m", "pip", "install", "--quiet", "homeassistant", "paho-mqtt==2.1.0", "isal", "pillow", "aiohasupervisor")
+        sh(
+            self._python,
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "homeassistant",
+            "paho-mqtt==2.1.0",
+            "isal",
+            "pillow",
+            "aiohasupervisor",
+        )
         self.folder, self._port = folder, port
         shutil.copytree(REPOSITORY / "blueprints", folder / "blueprints" / "automation" / "eigendoor")
         self.automations = [

@@ -6,7 +6,7 @@ from PIL import Image
 
 from edge_app.adapters.models import open_model
 from eigendoor_prior.quantising import int8_graph
-from eigendoor_prior.tflite_writer import Layer, float_graph
+from eigendoor_trainer.tflite_writer import Layer, float_graph
 from stage import FAMILY, STRANGER, identify, run, saved, snapshot
 
 

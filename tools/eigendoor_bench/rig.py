@@ -94,7 +94,9 @@ class Listener:
         self.client = client = Client(CallbackAPIVersion.VERSION2)
         client.on_connect = lambda *_: client.subscribe(topics)  # type: ignore[assignment]
         client.on_subscribe = lambda *_: self._subscribed.set()
-        client.on_message = lambda _, __, m: self.messages.append(Heard(m.topic, m.payload, m.retain, time.monotonic()))
+        client.on_message = lambda _, __, m: self.messages.append(
+            Heard(m.topic, bytes(m.payload), m.retain, time.monotonic())
+        )
         client.reconnect_delay_set(0.05, 0.05)  # type: ignore[arg-type]
         client.connect(LOOPBACK, port)
         client.loop_start()

@@ -7,20 +7,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_app.adapters.models import make_observer
+from edge_app.adapters.models import gradient_descriptor
 from edge_app.adapters.tflite import TfliteGraph
 from edge_app.core.arrays import Floats, unit
 from edge_app.core.calibration import Calibration, Tail
+from edge_app.core.face_space import FaceSpace, join
 from edge_app.core.features import own_features
 from edge_app.core.gradients import gradients
-from edge_app.core.looks import FaceSpace, join
 from edge_app.core.pyramid import Pyramid
 from edge_app.formats.model import Model
 from eigendoor_prior import face_space
 from eigendoor_prior.calibrating import calibrate
 from eigendoor_prior.quantising import int8_graph
 from eigendoor_prior.specimens import Specimen
-from eigendoor_prior.tflite_writer import Layer, float_graph
+from eigendoor_trainer.tflite_writer import Layer, float_graph
 
 log = logging.getLogger(__name__)
 
@@ -68,11 +68,13 @@ def assemble(finder: Trained, network: Trained | None, specimens: Sequence[Speci
 
 
 def _calibrated(prior: Model, held_out: Sequence[Specimen], seed: int) -> Model:
-    observer = make_observer(prior)
-    distances = np.array([observer.project(specimen.crop)[0] for specimen in held_out])
+    descriptor = gradient_descriptor(prior)
+    distances = np.array([descriptor.project(specimen.crop)[0] for specimen in held_out])
     limit = float(np.quantile(distances[[specimen.clean for specimen in held_out]], FACES_KEPT))
     faces = [specimen for specimen, distance in zip(held_out, distances, strict=True) if distance <= limit]
-    looks = [observer.describe(specimen.face, specimen.crop, Pyramid(specimen.crop)) for specimen in faces]
+    looks = [descriptor.describe(specimen.face, specimen.crop, Pyramid(specimen.crop)) for specimen in faces]
     calibration = calibrate(faces, [look for look in looks if look], seed)
-    log.info("%d types, limit of face space %.3f, %s", len(prior.space.types), limit, calibration)
-    return dataclasses.replace(prior, space=dataclasses.replace(prior.space, limit=limit), calibration=calibration)
+    log.info("%d types, limit of face space %.3f, %s", len(prior.learned_space.types), limit, calibration)
+    return dataclasses.replace(
+        prior, space=dataclasses.replace(prior.learned_space, limit=limit), calibration=calibration
+    )

@@ -7,7 +7,7 @@ import numpy as np
 
 from edge_app.core.arrays import Floats, Indices, unit
 from eigendoor_prior.specimens import Specimen
-from eigendoor_prior.tflite_writer import Layer
+from eigendoor_trainer.tflite_writer import Layer
 
 EIGENFACES = 100  # for distance from face space
 # Chosen by the share of held-out people named at a fixed share of strangers.

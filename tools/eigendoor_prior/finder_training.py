@@ -15,7 +15,7 @@ from eigendoor_prior.dataset import Photo
 from eigendoor_prior.descent import descend
 from eigendoor_prior.finder_crops import Crops
 from eigendoor_prior.layers import Trunk
-from eigendoor_prior.tflite_writer import Layer
+from eigendoor_trainer.tflite_writer import Layer
 
 PLAN = [(8, 2, False), (16, 2, False), (16, 1, False), (32, 2, False), (32, 1, False), (32, 1, False), (32, 1, False)]
 BATCH = 96

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from eigendoor_prior.tflite_writer import Layer
+from eigendoor_trainer.tflite_writer import Layer
 
 
 class Block(nn.Module):

@@ -14,8 +14,8 @@ from eigendoor_prior.camera_faults import degrade, draw
 from eigendoor_prior.descent import descend
 from eigendoor_prior.layers import Trunk
 from eigendoor_prior.mixtures import CANVAS_PX, STORED_PX, ZOOM, Lesson
-from eigendoor_prior.tflite_writer import Layer
 from eigendoor_prior.turned_heads import turning
+from eigendoor_trainer.tflite_writer import Layer
 
 PLAN = [
     (16, 2, False),

@@ -8,7 +8,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edge_app.core.arrays import Floats
-from eigendoor_prior.tflite_writer import Layer, Writer
+from eigendoor_trainer.tflite_writer import Layer, Writer
 
 CLIPPED_SHARE = 1e-6  # of a hidden layer's values; more buys finer steps, but cost the finder precision
 MOST_PATCHES = 30_000  # from which the covariance of a layer's input is taken

@@ -10,7 +10,7 @@ from edge_app.core.align import LOOK_PX, TEMPLATE, similarity
 from edge_app.core.arrays import Floats, Picture
 from edge_app.core.face import Face
 from edge_app.core.finder import Finder
-from edge_app.core.looks import align, photo_faces
+from edge_app.core.looks import align
 from edge_app.core.pyramid import Pyramid
 from edge_app.core.quality import pose
 from eigendoor_prior.dataset import Photo
@@ -44,7 +44,7 @@ def collect(photos: Sequence[Photo], finder: Finder, seed: int) -> list[Specimen
             copies.append(_turned_copy(grey, subject, heads[rng.integers(HEADS)], rng))
         for picture, expected in copies:
             pyramid = Pyramid(picture)
-            face = next(filter(expected.overlaps, photo_faces(finder, pyramid)), None)
+            face = next(filter(expected.overlaps, finder.find(pyramid)), None)
             if face and (aligned := align(finder, pyramid, face)):
                 specimens.append(Specimen(photo, picture is grey, *aligned))
     return specimens

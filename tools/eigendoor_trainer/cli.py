@@ -10,7 +10,8 @@ from edge_app.core.strictness import DEFAULT_STRICTNESS, STRANGER_RATES
 from edge_app.errors import BadInput
 from edge_app.prior import PRIOR_PATH
 
-LAPTOP_MODULES = {"PIL", "pillow_heif", "rich", "flask", "werkzeug", "platformdirs"}
+LAPTOP_MODULES = {"PIL", "pillow_heif", "rich", "flask", "werkzeug", "platformdirs", "matplotlib"}
+USUAL_EIGENFACES = 24
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -33,7 +34,7 @@ def _dispatch(given: argparse.Namespace) -> int | None:
         case "train":
             from eigendoor_trainer.train import train
 
-            train(given.photos, given.output, given.prior, given.network, given.strangers)
+            train(given.photos, given.output, given.prior, given.network, given.strangers, _eigenfaces(given))
         case "identify":
             from eigendoor_trainer.identify import identify
 
@@ -64,11 +65,34 @@ def _dispatch(given: argparse.Namespace) -> int | None:
             from eigendoor_trainer.forget import forget
 
             forget(given.name, given.photos, given.model, [] if given.laptop_only else given.target, given.yes)
+        case "explain":
+            from eigendoor_trainer.explain import explain
+
+            explain(given.model, given.image, given.output, given.strictness)
+        case "paper":
+            from eigendoor_trainer.paper.report import paper
+
+            paper(given.data, given.output)
         case "demo":
             from eigendoor_trainer.demo import demo
 
             demo(given.folder)
     return None
+
+
+def _eigenfaces(given: argparse.Namespace) -> int | None:
+    """None for the default recipe."""
+    from edge_app.formats.model import MOST_EIGENFACES
+
+    if given.recipe == "default":
+        if given.eigenfaces is not None:
+            raise BadInput("--eigenfaces belongs to the 1991 recipe; add --recipe 1991")
+        return None
+    if given.network:
+        raise BadInput("the 1991 recipe has no network; leave out --network or --recipe")
+    if given.eigenfaces is not None and not 1 <= given.eigenfaces <= MOST_EIGENFACES:
+        raise BadInput(f"--eigenfaces must be from 1 to {MOST_EIGENFACES}")
+    return given.eigenfaces or USUAL_EIGENFACES
 
 
 def _parser() -> Parser:
@@ -92,6 +116,10 @@ def _parser() -> Parser:
 
     train = command("train", "make a model from folders of photos", gallery)
     train.add_argument("-o", "--output", metavar="MODEL", type=Path, required=True, help="the file to write")
+    train.add_argument(
+        "--recipe", choices=["default", "1991"], default="default", help="1991 is the paper's own system"
+    )
+    train.add_argument("--eigenfaces", metavar="N", type=int, help=f"for the 1991 recipe ({USUAL_EIGENFACES})")
     identify = command("identify", "say who is in each photo", model, judging, lines)
     identify.add_argument("images", metavar="IMAGE", nargs="+")
     watch = command("watch", "print an event for each visit in a video or at a camera", model, judging, lines)
@@ -130,6 +158,14 @@ def _parser() -> Parser:
     forget.add_argument("--yes", "-y", action="store_true", help="do not ask first")
     for each in (review, forget):
         each.add_argument("--target", action="append", help=f"{device}; may repeat (those used with DIR so far)")
+    explain = command("explain", "draw why a photo was or was not recognised", model, judging)
+    explain.add_argument("image", metavar="IMAGE", type=Path)
+    explain.add_argument("-o", "--output", metavar="OUT.png", type=Path, required=True, help="the picture to write")
+    paper = command("paper", "repeat the 1991 paper's experiments, and draw its figures")
+    paper.add_argument(
+        "data", metavar="DATA", type=Path, help="a folder with orl, yaleb and pointing04, or their test/"
+    )
+    paper.add_argument("-o", "--output", metavar="DIR", type=Path, required=True, help="where to write")
     demo = command("demo", "recognise made-up people in a made-up video")
     demo.add_argument("folder", metavar="DIR", type=Path, nargs="?", default="demo", help="where to work (%(default)s)")
     return parser

@@ -1,5 +1,6 @@
 """`eigendoor forget`: removes a person from the photos, the inbox, the models and the devices."""
 
+import dataclasses
 import difflib
 import re
 import shutil
@@ -18,10 +19,12 @@ from edge_app.formats.model import Model, encode
 from edge_app.prior import PRIOR_PATH
 from eigendoor_trainer import inbox
 from eigendoor_trainer.cache import clear_cache
+from eigendoor_trainer.deploy import send_model
 from eigendoor_trainer.device import Device
-from eigendoor_trainer.gallery import files_in, people_folders, person_named
+from eigendoor_trainer.gallery import files_in, people_folders, person_named, read_gallery
 from eigendoor_trainer.grouping import model_of_folders, subjects
 from eigendoor_trainer.places import latest_photos, places_of
+from eigendoor_trainer.train import enrol_like
 from eigendoor_trainer.words import counted
 
 
@@ -59,8 +62,13 @@ def forget(name: str, root: Path | None, model_paths: Sequence[Path], targets: S
         if not devices:
             print("No device is changed. Name one with --target.")
         _confirm(yes)
+        remade = {path: _without(model, person, root, places.strangers) for path, model in models.items()}
         for device in devices:
-            if not device.ask("forget", parts, person_id=person.id, really=True).get("running", str):
+            answer = device.ask("forget", parts, person_id=person.id, really=True)
+            if answer.get("emptied", bool):
+                sent = [send_model(model, device) for model in list(remade.values())[:1]]
+                print(printable(sent[0] if sent else f"{device.name} has no model now; train and deploy one."))
+            if not answer.get("running", str):
                 print(printable(f"Home Assistant will be told when the daemon on {device.name} next runs."))
     with inbox.locked(root):
         for folder, files in crops.items():
@@ -68,8 +76,8 @@ def forget(name: str, root: Path | None, model_paths: Sequence[Path], targets: S
                 path.unlink(missing_ok=True)
             with suppress(OSError):
                 folder.rmdir()
-        for path, model in models.items():
-            write_atomically(path, encode(model.without(person)))
+        for path, model in remade.items():
+            write_atomically(path, encode(model))
         clear_cache()
         for folder in folders.get(person, ()):
             folder.unlink() if folder.is_symlink() else shutil.rmtree(folder)
@@ -86,8 +94,20 @@ def _whom(name: str, people: set[Person]) -> Person:
     return regular(regular_id) if typed not in people and re.fullmatch(REGULAR_ID, regular_id) else typed
 
 
+def _without(model: Model, person: Person, root: Path, strangers: str) -> Model:
+    """The 1991 recipe's eigenfaces are made of everybody's photos, so it is trained afresh."""
+    if model.finder:
+        return model.without(person)
+    if len(model.people) == 1:
+        return open_model(PRIOR_PATH)[0]
+    gallery = read_gallery(root, Path(strangers) if strangers else None)
+    rest = {other: files for other, files in gallery.people.items() if other != person}
+    return enrol_like(dataclasses.replace(gallery, people=rest), model).model
+
+
 def _guide(person: Person, root: Path, models: Sequence[Model]) -> Model | None:
     """A model of the whole household, by which to find the person's face among unknown visits."""
+    models = [model for model in models if model.finder]
     model = models[0] if models else model_of_folders(root, open_model(PRIOR_PATH)[0])
     return model if person in model.people else None
 

@@ -29,7 +29,9 @@ HOPELESS_SIMILARITY = 0.8  # of the usual pair of them
 def with_network(prior: Model, path: Path) -> Model:
     """No real face ships, so the network's tail is measured on made-up strangers."""
     no_types = np.zeros((0, 0))  # they are means of our network's features
-    space = dataclasses.replace(prior.space, gradient_weight=GRADIENT_WEIGHT, types=no_types, outside_network=True)
+    space = dataclasses.replace(
+        prior.learned_space, gradient_weight=GRADIENT_WEIGHT, types=no_types, outside_network=True
+    )
     model = dataclasses.replace(prior, network=_read(path), space=space)
     measured = _made_up_tail(model)
     if not (measured.spread > 1e-3 and measured.mean < HOPELESS_SIMILARITY):

@@ -10,14 +10,17 @@ from rich.table import Table
 from edge_app.adapters.disk import check_writable, write_atomically
 from edge_app.adapters.models import open_model
 from edge_app.command import printable
+from edge_app.core.pixels import PixelSpace
 from edge_app.errors import BadInput
 from edge_app.formats.model import Model, encode
+from edge_app.prior import PRIOR_PATH
 from eigendoor_trainer.cache import cached_survey
 from eigendoor_trainer.enrolment import Enrolment, enrol
 from eigendoor_trainer.gallery import Gallery, read_gallery
 from eigendoor_trainer.outside_network import with_network
 from eigendoor_trainer.places import note_training
 from eigendoor_trainer.progress import with_progress
+from eigendoor_trainer.recipe_1991 import as_in_1991
 from eigendoor_trainer.sorting import Folder
 from eigendoor_trainer.survey import Surveyed
 from eigendoor_trainer.words import counted
@@ -25,10 +28,13 @@ from eigendoor_trainer.words import counted
 Progress = Callable[[Iterator[Surveyed], int], Iterator[Surveyed]]
 
 
-def train(photos: Path, output: Path, prior: Path, network: Path | None, strangers: Path | None) -> None:
+def train(
+    photos: Path, output: Path, prior: Path, network: Path | None, strangers: Path | None, eigenfaces: int | None = None
+) -> None:
+    """A number of eigenfaces chooses the 1991 recipe."""
     check_writable(output)
     gallery = read_gallery(photos, strangers)
-    enrolment = enrol_gallery(gallery, choose_prior(prior, network))
+    enrolment = enrol_gallery(gallery, choose_prior(prior, network), eigenfaces=eigenfaces)
     write_atomically(output, encode(enrolment.model))
     note_training(photos, output, strangers)
     print_summary(enrolment, gallery)
@@ -38,10 +44,21 @@ def train(photos: Path, output: Path, prior: Path, network: Path | None, strange
 
 def choose_prior(path: Path, network: Path | None) -> Model:
     prior = open_model(path)[0].empty()
+    if isinstance(prior.space, PixelSpace):
+        raise BadInput(f"{path}: a model of the 1991 recipe cannot be a prior; leave --prior out")
     return with_network(prior, network) if network else prior
 
 
-def enrol_gallery(gallery: Gallery, prior: Model, progress: Progress = with_progress) -> Enrolment:
+def enrol_like(gallery: Gallery, model: Model, progress: Progress = with_progress) -> Enrolment:
+    """Enrol afresh, with whichever prior, network or recipe made a model."""
+    if isinstance(model.space, PixelSpace):
+        return enrol_gallery(gallery, open_model(PRIOR_PATH)[0], progress, model.space.wanted)
+    return enrol_gallery(gallery, model.empty(), progress)
+
+
+def enrol_gallery(
+    gallery: Gallery, prior: Model, progress: Progress = with_progress, eigenfaces: int | None = None
+) -> Enrolment:
     """Raises BadInput if nobody can be enrolled."""
     paths = [path for files in (*gallery.people.values(), gallery.strangers) for path in files]
     surveyed = {photo.path: photo for photo in progress(cached_survey(prior, paths), len(set(paths)))}
@@ -51,7 +68,7 @@ def enrol_gallery(gallery: Gallery, prior: Model, progress: Progress = with_prog
         path, reason = next(item for folder in enrolment.folders.values() for item in folder.skipped.items())
         raise BadInput(f"{gallery.root}: no photo can be used ({path}: {reason}); add clear photos of each face")
     print(f"Read {len(paths)} of {len(paths)} files", file=sys.stderr)
-    return enrolment
+    return enrolment if eigenfaces is None else as_in_1991(enrolment, surveyed, eigenfaces)
 
 
 def _plain_console() -> Console:

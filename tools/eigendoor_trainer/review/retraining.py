@@ -4,14 +4,14 @@ import dataclasses
 import io
 import logging
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from edge_app.adapters.disk import write_atomically
 from edge_app.adapters.models import make_household, open_model, read_model
-from edge_app.core.looks import Look
+from edge_app.core.household import Person
 from edge_app.errors import BadInput, Fault
 from edge_app.formats.model import Model, encode
 from edge_app.prior import PRIOR_PATH
@@ -20,8 +20,9 @@ from eigendoor_trainer.device import Device
 from eigendoor_trainer.enrolment import Enrolment
 from eigendoor_trainer.gallery import read_gallery
 from eigendoor_trainer.places import note_sync, note_training
-from eigendoor_trainer.survey import Surveyed
-from eigendoor_trainer.train import enrol_gallery
+from eigendoor_trainer.sorting import Sample
+from eigendoor_trainer.survey import Surveyed, survey
+from eigendoor_trainer.train import enrol_like
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +64,7 @@ class Retraining:
                 except (BadInput, Fault) as error:
                     problems.append(f"Not deployed. {error}")
             before = self._before(devices)
-            enrolment = enrol_gallery(read_gallery(self.root, self.strangers), before.empty(), self._reading)
+            enrolment = enrol_like(read_gallery(self.root, self.strangers), before, self._reading)
             write_atomically(self.model_path, encode(enrolment.model))
             note_training(self.root, self.model_path, self.strangers)
             done.append(f"Wrote model {enrolment.model.id} to {self.model_path}.")
@@ -78,12 +79,13 @@ class Retraining:
 
     def _before(self, devices: Sequence[Device]) -> Model:
         """The model to improve on. Its face space is kept, with any --network, --prior or --recipe that made it."""
+        own = open_model(self.model_path if self.model_path.exists() else PRIOR_PATH)[0]
         for device in devices:
             for content in device.ask("model").parts[:1]:
                 deployed = read_model(io.BytesIO(content))[0]
-                if not self.model_path.exists() or open_model(self.model_path)[0].space_id == deployed.space_id:
+                if not self.model_path.exists() or own.space_id == deployed.space_id:
                     return deployed
-        return open_model(self.model_path if self.model_path.exists() else PRIOR_PATH)[0]
+        return own
 
     def _reading(self, photos: Iterator[Surveyed], total: int) -> Iterator[Surveyed]:
         for count, photo in enumerate(photos, 1):
@@ -96,33 +98,30 @@ class Retraining:
 
 def _changes(before: Model, enrolment: Enrolment) -> list[dict[str, Any]]:
     """How many of the photos now filed under each name are given that name; for strangers, any name."""
-    after, rows = enrolment.model, []
-    groups: Mapping[Any, list[Look]] = {p: [s.look for s in folder.used] for p, folder in enrolment.folders.items()}
-    households = [make_household(model) for model in (before, after)]
-    for person, looks in groups.items():
-        old, new = (sum(h.judge([look]).person == person for look in looks) for h in households)
-        skipped = [f"{path.name}: {reason}" for path, reason in enrolment.folders[person].skipped.items()]
+    rows = []
+    for person, folder in enrolment.folders.items():
+        old, new = (_named(model, folder.used).count(person) for model in (before, enrolment.model))
+        skipped = [f"{path.name}: {reason}" for path, reason in folder.skipped.items()]
         trend = "new" if person not in before.people and new else _trend(new - old)
-        rows.append(
-            {"name": person.name, "photos": len(looks), "before": old, "after": new, "trend": trend, "skipped": skipped}
-        )
-    rows += [
-        {"name": person.name, "trend": "removed", "skipped": []} for person in before.people if person not in groups
-    ]
-    if looks := [sample.look for sample in enrolment.strangers.used]:
-        old, new = (sum(bool(h.judge([look]).person) for look in looks) for h in households)
-        trend = _trend(old - new)
-        rows.append(
-            {
-                "name": "Strangers given a name",
-                "photos": len(looks),
-                "before": old,
-                "after": new,
-                "trend": trend,
-                "skipped": [],
-            }
-        )
+        rows.append(_row(person.name, len(folder.used), old, new, trend) | {"skipped": skipped})
+    rows += [{"name": p.name, "trend": "removed", "skipped": []} for p in before.people if p not in enrolment.folders]
+    if samples := enrolment.strangers.used:
+        old, new = (len(_named(model, samples)) for model in (before, enrolment.model))
+        rows.append(_row("Strangers given a name", len(samples), old, new, _trend(old - new)))
     return rows
+
+
+def _named(model: Model, samples: Sequence[Sample]) -> list[Person]:
+    """The 1991 recipe has a new face space after each training, so it has to look at the photos itself."""
+    looks, household = [sample.look for sample in samples], make_household(model)
+    if model.finder is None:
+        photos = zip(samples, survey(model, [sample.path for sample in samples]), strict=True)
+        looks = [look for sample, photo in photos for look in photo.looks if look.face.overlaps(sample.look.face)]
+    return [person for look in looks if (person := household.judge([look]).person)]
+
+
+def _row(name: str, photos: int, before: int, after: int, trend: str) -> dict[str, Any]:
+    return {"name": name, "photos": photos, "before": before, "after": after, "trend": trend, "skipped": []}
 
 
 def _trend(gain: int) -> str:

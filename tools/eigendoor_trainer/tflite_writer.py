@@ -1,4 +1,4 @@
-"""Writes a chain of layers as a .tflite graph, in float or in int8, without TensorFlow."""
+"""Writes .tflite graphs, in float or in int8, without TensorFlow."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,51 +29,55 @@ def float_graph(layers: Sequence[Layer], input_shape: Sequence[int]) -> bytes:
 
 class Writer:
     def __init__(self, spans: Sequence[Span] | None) -> None:
-        """spans holds the range of each activation in order of creation; None writes float."""
+        """spans holds the range of each activation in order of creation. Any beyond it, or with None all, are float."""
         self.spans = spans
         self.activations: list[int] = []
         self.graph = schema.SubGraphT(tensors=[], operators=[])
         self.model = schema.ModelT(version=3, operatorCodes=[], subgraphs=[self.graph], buffers=[schema.BufferT()])
 
     def write(self, layers: Sequence[Layer], input_shape: Sequence[int]) -> bytes:
-        x = self._activation(input_shape)
-        self.graph.inputs = [x]
+        """A chain of layers."""
+        x = self.activation(input_shape)
         for layer in layers:
-            x = self._layer(layer, x)
-        self.graph.outputs = [x]
+            x = self.layer(layer, x)
+        return self.finish(x)
+
+    def finish(self, output: int) -> bytes:
+        """The first activation is the input."""
+        self.graph.inputs, self.graph.outputs = [self.activations[0]], [output]
         builder = flatbuffers.Builder()
         builder.Finish(self.model.Pack(builder), file_identifier=b"TFL3")
         return bytes(builder.Output())
 
-    def _layer(self, layer: Layer, x: int) -> int:
+    def layer(self, layer: Layer, x: int) -> int:
         relu, none = schema.ActivationFunctionType.RELU, schema.ActivationFunctionType.NONE
         activation = relu if layer.relu and not layer.residual else none
         inputs = [x, *self._parameters(layer, x)]
         if layer.weights.ndim == 2:
             dense = schema.FullyConnectedOptionsT(fusedActivationFunction=activation)
-            return self._operator("FULLY_CONNECTED", 4, dense, inputs, (1, len(layer.bias)))
+            return self.operator("FULLY_CONNECTED", 4, dense, inputs, (1, len(layer.bias)))
         _, height, width, _ = self.graph.tensors[x].shape
         shape = (1, -(-height // layer.stride), -(-width // layer.stride), len(layer.bias))
         options = schema.Conv2DOptionsT(strideW=layer.stride, strideH=layer.stride, fusedActivationFunction=activation)
-        y = self._operator("CONV_2D", 3, options, inputs, shape)
+        y = self.operator("CONV_2D", 3, options, inputs, shape)
         if layer.residual:
-            y = self._operator("ADD", 2, schema.AddOptionsT(fusedActivationFunction=relu), [x, y], shape)
+            y = self.operator("ADD", 2, schema.AddOptionsT(fusedActivationFunction=relu), [x, y], shape)
         return y
 
     def _parameters(self, layer: Layer, x: int) -> list[int]:
         if layer.scales is None:
-            return [self._constant(array.astype(np.float32)) for array in (layer.weights, layer.bias)]
+            return [self.constant(array.astype(np.float32)) for array in (layer.weights, layer.bias)]
         weights, scales = np.round(layer.weights.T / layer.scales).T.astype(np.int8), layer.scales
         bias_scales = scales * self.graph.tensors[x].quantization.scale[0]
         bias = np.round(layer.bias / bias_scales).astype(np.int32)
-        return [self._constant(weights, scales), self._constant(bias, bias_scales)]
+        return [self.constant(weights, scales), self.constant(bias, bias_scales)]
 
-    def _operator(self, name: str, version: int, options: Any, inputs: list[int], shape: Sequence[int]) -> int:
+    def operator(self, name: str, version: int, options: Any, inputs: list[int], shape: Sequence[int]) -> int:
         code = getattr(schema.BuiltinOperator, name)
         codes = self.model.operatorCodes
         if all(known.builtinCode != code for known in codes):
             codes.append(schema.OperatorCodeT(deprecatedBuiltinCode=code, builtinCode=code, version=version))
-        output = self._activation(shape)
+        output = self.activation(shape)
         self.graph.operators.append(
             schema.OperatorT(
                 opcodeIndex=[known.builtinCode for known in codes].index(code),
@@ -85,8 +89,8 @@ class Writer:
         )
         return output
 
-    def _activation(self, shape: Sequence[int]) -> int:
-        if self.spans is None:
+    def activation(self, shape: Sequence[int]) -> int:
+        if self.spans is None or len(self.activations) >= len(self.spans):
             index = self._tensor(shape, "FLOAT32", 0, None)
         else:
             low, high = self.spans[len(self.activations)]
@@ -97,7 +101,7 @@ class Writer:
         self.activations.append(index)
         return index
 
-    def _constant(self, array: Floats, scales: Floats | None = None) -> int:
+    def constant(self, array: Floats, scales: Floats | None = None) -> int:
         self.model.buffers.append(schema.BufferT(data=np.frombuffer(array.tobytes(), np.uint8)))
         steps = None
         if scales is not None:
