@@ -31,6 +31,13 @@ check-install:
 bench: .venv-bench/ready
 	.venv-bench/bin/python -m eigendoor_bench "$(DATA)" --peers "$(PEERS)" $(ARGS)
 
+soak: .venv/ready
+	.venv/bin/python -m eigendoor_bench.soak $(ARGS)
+
+# The property-based tests of every parser, with fresh random input and far more of it.
+fuzz: .venv/ready
+	.venv/bin/pytest --numprocesses 2 --hypothesis-profile fuzz tests/formats tests/test_config.py tests/service/test_commands.py
+
 prior: .venv/torch
 	.venv/bin/python -m eigendoor_prior "$(DATA)/train" $(if $(TEACHER),--teacher "$(TEACHER)",--no-teacher) $(ARGS)
 
@@ -46,7 +53,7 @@ prior: .venv/torch
 # OpenCV's classic recognisers are in its contrib build, which has to replace the plain one.
 .venv-bench/ready: pyproject.toml
 	$(PYTHON) -m venv --clear .venv-bench
-	.venv-bench/bin/pip install --quiet --editable ".[train]" dlib-bin face-recognition-models
+	.venv-bench/bin/pip install --quiet --editable ".[train]" playwright dlib-bin face-recognition-models
 	.venv-bench/bin/pip uninstall --quiet --yes opencv-python-headless
 	.venv-bench/bin/pip install --quiet opencv-contrib-python-headless
 	touch $@

@@ -21,6 +21,7 @@ from stage import FAMILY, film, run
 from stream import Stream
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.register_profile("fuzz", max_examples=10_000, deadline=5000, database=None)
 settings.load_profile("quick")
 
 DATA = Path(__file__).parents[2] / "shared" / "data"

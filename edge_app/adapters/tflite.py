@@ -16,7 +16,7 @@ except ImportError:  # 32-bit Raspberry Pi OS has only the older runtime
 RUNTIME = Interpreter.__module__.split(".")[0]
 
 # Changing an interpreter's input shape costs twice as much as running it, so each recent shape keeps its own.
-KEPT_SHAPES = 12
+KEPT_SHAPES = 20
 
 _banner_due = True
 

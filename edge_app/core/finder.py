@@ -40,6 +40,11 @@ _MIDDLE = (cells.CROP_PX - 1) / 2
 _INNER = slice(1, 6)  # the cells of a crop that can be on its face
 _AXIS = np.arange(_INNER.start, _INNER.stop) * cells.STRIDE_PX + cells.ORIGIN_PX - _MIDDLE
 _CENTRES = np.stack(np.meshgrid(_AXIS, _AXIS), axis=-1).reshape(-1, 2)
+# Products with these take a cell's values to its points in the crop, its box's middle, and the log of its vote.
+_TO_POINTS = np.eye(1 + 2 * cells.POINTS)[:, 1:] * cells.POINT_UNITS_PX.repeat(2)
+_CELL_POINTS = np.tile(_CENTRES, cells.POINTS)
+_TO_OFFSETS = (_TO_POINTS[:, -4:-2] + _TO_POINTS[:, -2:]) / 2
+_TO_VOTES = np.full(2, -0.5 / VOTE_PX**2)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -65,7 +70,12 @@ class Finder:
         self, pyramid: Pyramid, first_level: int, regions: Sequence[Box] | None, besides: Sequence[Face]
     ) -> list[Face]:
         candidates: list[Face] = []
-        for level in range(first_level, pyramid.top + 1):
+        top = pyramid.top
+        if regions is not None:  # a face at the door is no larger than the frame, as one in a tight crop may be
+            top = min(
+                top, max(first_level, math.ceil(math.log2(min(pyramid.width, pyramid.height) / cells.LARGEST_PX)))
+            )
+        for level in range(first_level, top + 1):
             for window in _windows(pyramid, level, regions):
                 candidates += self._search(pyramid, level, window)
         faces: list[Face] = []
@@ -78,28 +88,40 @@ class Finder:
 
     def refine(self, pyramid: Pyramid, face: Face, shift: complex = 0) -> Face | None:
         """Look again at an upright crop around a face, moved by `shift`. None if no face is there."""
-        return self._examine(pyramid, face.centre + shift, face.size, face.tilt, False)
+        return self._examine(pyramid, [(face.centre + shift, False)], face.size, face.tilt)
 
-    def _examine(self, pyramid: Pyramid, centre: complex, size: float, tilt: float, mirrored: bool) -> Face | None:
-        turn = cmath.rect(cells.CROP_FACE_PX / size, -tilt)
-        crop = pyramid.crop(as_matrix(turn, complex(_MIDDLE, _MIDDLE) - turn * centre), cells.CROP_PX, cells.CROP_PX)
-        output = self._run(cv2.flip(crop, 1) if mirrored else crop)[_INNER, _INNER].reshape(len(_CENTRES), -1)
-        logits = output[:, 0] * cells.LOGIT_UNIT
-        confidence = float(logits.max())
-        if confidence < FOLLOW_LOGIT:
+    def _examine(
+        self, pyramid: Pyramid, crops: Sequence[tuple[complex, bool]], size: float, tilt: float
+    ) -> Face | None:
+        """The mean of what is found in crops, each a centre and whether to mirror it. One with no face counts as 0."""
+        turn, outputs = cmath.rect(cells.CROP_FACE_PX / size, -tilt), []
+        for centre, mirrored in crops:
+            crop = pyramid.crop(
+                as_matrix(turn, complex(_MIDDLE, _MIDDLE) - turn * centre), cells.CROP_PX, cells.CROP_PX
+            )
+            outputs.append(self._run(cv2.flip(crop, 1) if mirrored else crop)[_INNER, _INNER])
+        output = np.array(outputs).reshape(len(crops), len(_CENTRES), -1)
+        logits = output[..., 0] * cells.LOGIT_UNIT
+        best = logits.max(axis=1).tolist()
+        if max(best) < FOLLOW_LOGIT:
             return None
         # Every cell on the face has a say, the central ones most. Picking a best cell would jump with the int8 steps.
-        offsets = (output[:, -4:-2] + output[:, -2:]) * (cells.POINT_UNITS_PX[-1] / 2)
-        weights = np.exp((offsets * offsets).sum(axis=1) * (-0.5 / VOTE_PX**2)) / (1 + np.exp(-logits))
-        weights /= weights.sum()
-        points = _points(weights @ output) + weights @ _CENTRES
-        if mirrored:
-            points = points[cells.MIRRORED] * [-1, 1]
-            points[5:, 0] = points[:4:-1, 0]
-        *landmarks, first, last = (complex(x, y) for x, y in points.tolist())
-        middle, half = (first + last) / 2 / turn, (last - first) / 2 / abs(turn)
-        moved = np.array([*(point / turn for point in landmarks), middle - half, middle + half]) + centre
-        return Face(moved.view(np.float64).reshape(-1, 2), confidence)
+        offsets = output @ _TO_OFFSETS
+        weights = (np.exp((offsets * offsets) @ _TO_VOTES) / (1 + np.exp(-logits)))[:, None]
+        means = (weights @ (output @ _TO_POINTS + _CELL_POINTS) / weights.sum(axis=2, keepdims=True)).view(
+            np.complex128
+        )
+        total, found = [0j] * cells.POINTS, [confidence for confidence in best if confidence >= FOLLOW_LOGIT]
+        for points, (centre, mirrored), confidence in zip(means[:, 0].tolist(), crops, best, strict=True):
+            if confidence >= FOLLOW_LOGIT:
+                *landmarks, first, last = (
+                    [-points[index].conjugate() for index in cells.MIRRORED] if mirrored else points
+                )
+                half = complex((first - last).real, (last - first).imag) if mirrored else last - first
+                middle, half = (first + last) / 2 / turn, half / 2 / abs(turn)
+                moved = (*(point / turn for point in landmarks), middle - half, middle + half)
+                total = [so_far + (point + centre) / len(found) for so_far, point in zip(total, moved, strict=True)]
+        return Face(np.array(total).view(np.float64).reshape(-1, 2), sum(found) / len(crops))
 
     def settle(self, pyramid: Pyramid, face: Face) -> Face | None:
         """Refine on several crops and average them, since a quarter of a pixel shows in an embedding.
@@ -109,10 +131,8 @@ class Finder:
         size = SIZE_STEP ** round(math.log(face.size, SIZE_STEP))
         tilt, step = round(face.tilt / TILT_STEP) * TILT_STEP, PLACE_STEP * size
         centre = complex(round(face.centre.real / step), round(face.centre.imag / step)) * step
-        faces = [self._examine(pyramid, centre + at * size, size, tilt, mirrored) for at, mirrored in SETTLING_CROPS]
-        found = [each for each in faces if each]
-        confidence = sum(each.confidence for each in found) / len(faces)
-        return Face(np.mean([each.points for each in found], axis=0), confidence) if confidence >= FACE_LOGIT else None
+        found = self._examine(pyramid, [(centre + at * size, mirrored) for at, mirrored in SETTLING_CROPS], size, tilt)
+        return found if found and found.confidence >= FACE_LOGIT else None
 
     def _search(self, pyramid: Pyramid, level: int, window: tuple[int, int, int, int]) -> Iterator[Face]:
         left, top, right, bottom = window
@@ -143,6 +163,8 @@ def _windows(pyramid: Pyramid, level: int, regions: Sequence[Box] | None) -> Ite
     step = 2**level
     width, height = pyramid.width // step, pyramid.height // step
     merged: list[list[float]] = []
+    if regions and max(width, height) <= 2 * REGION_MARGIN_PX + TILE_STEP_PX:  # any window is most of this level
+        regions = None
     for x, y, across, down in [(0, 0, pyramid.width, pyramid.height)] if regions is None else regions:
         edges = [
             max(x / step - REGION_MARGIN_PX, -BORDER_PX),

@@ -38,8 +38,12 @@ class Frame(Protocol):
 
 
 def small_size(width: int, height: int) -> tuple[int, int]:
-    step = max(1, round(math.sqrt(width * height / SMALL_CELLS)))
+    step = _step(width, height)
     return max(1, width // step), max(1, height // step)
+
+
+def _step(width: int, height: int) -> int:
+    return max(1, round(math.sqrt(width * height / SMALL_CELLS)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +57,12 @@ class ColourFrame:
 
     @cached_property
     def small(self) -> Picture:
-        return cv2.cvtColor(cv2.resize(self.colour, small_size(*self.size)), cv2.COLOR_BGR2GRAY)
+        """Two green pixels of each cell, which take a third of the time of a true resize."""
+        (width, height), step = small_size(*self.size), _step(*self.size)
+        if min(self.size) < step or step == 1:
+            return self.grey
+        first, second = (self.colour[at::step, at::step, 1][:height, :width] for at in (step // 4, step * 3 // 4))
+        return cv2.addWeighted(first.copy(), 0.5, second.copy(), 0.5, 0)
 
     @cached_property
     def grey(self) -> Picture:

@@ -21,13 +21,19 @@ SURROUND_CELLS = 15  # change that is smooth over this distance is light too: a 
 SMALLEST_BLOB_CELLS = 3
 STIR_NOISES = 9  # times the median change, which is 6 deviations of a sensor's noise
 
+# Where leaves or traffic move for much of the time, motion is searched less often; anything new is searched at once.
+RESTLESS_S, RESTLESS_SHARE = 4.0, 0.1  # a time constant, and the share of it that a cell has been moving
+FRESH_CELLS = 12  # moving, and not restless: about a third of the smallest face that can be named
+RESTLESS_SEARCH_S = 0.76  # every fourth step
+
+_NEAR = np.ones((5, 5), np.uint8)
 # In logs, a change of light adds a constant. The offset keeps noise in the shadows from counting as change.
 _LOG = np.log(np.arange(256) + 32, dtype=np.float32)
 
 
 @dataclass(frozen=True)
 class Motion:
-    regions: tuple[Box, ...] = ()  # in frame pixels
+    regions: tuple[Box, ...] = ()  # worth searching now, in frame pixels
     change: Floats | None = None  # subsampled; how much each cell differs from the background, light aside
     step: float = 1  # frame pixels per cell
     settled: bool = False  # the background is old enough for "no motion" to mean that a thing is still
@@ -56,27 +62,45 @@ class MotionDetector:
     def __init__(self, ignore: Sequence[Zone] = ()) -> None:
         self._ignore = ignore
         self._background: Floats = np.zeros((0, 0), np.float32)
-        self._time = self._began = 0.0
+        self._restless = self._background
+        self._time = self._began = self._searched = self._stirred = 0.0
 
-    def step(self, frame: Frame) -> Motion:
+    def step(self, frame: Frame, alert: bool = False) -> Motion:
+        """With `alert`, somebody is about, and all motion is worth searching."""
         small, time = cv2.LUT(cv2.blur(frame.small, (3, 3)), _LOG), frame.time
-        step, ignored = frame.size[0] / small.shape[1], tuple(_box(zone, *frame.size) for zone in self._ignore)
         elapsed, self._time = time - self._time, time
         if small.shape != self._background.shape:
-            self._background, self._began = small, time
-            return Motion()
-        change = small - self._background
+            return self._restart(small)
+        ignored, settled = tuple(_box(zone, *frame.size) for zone in self._ignore), time - self._began >= BACKGROUND_S
+        change = small - self._background if cv2.norm(small, self._background, cv2.NORM_INF) >= CHANGE else None
         cv2.accumulateWeighted(small, self._background, 1 - math.exp(-elapsed / BACKGROUND_S))
-        strength, settled = np.abs(change), time - self._began >= BACKGROUND_S
-        if strength.max() < CHANGE:
+        if change is None:
             return Motion(settled=settled, ignored=ignored)
-        if np.count_nonzero(strength > RELIGHT_CHANGE) > RELIGHT_SHARE * change.size:
-            self._background, self._began = small, time
-            return Motion()
+        if np.count_nonzero(np.abs(change) > RELIGHT_CHANGE) > RELIGHT_SHARE * change.size:
+            return self._restart(small)
         strength = cv2.absdiff(change, cv2.blur(change, (SURROUND_CELLS, SURROUND_CELLS)))
+        step = frame.size[0] / small.shape[1]
         for x, y, width, height in ignored:
             strength[int(y / step) : math.ceil((y + height) / step), int(x / step) : math.ceil((x + width) / step)] = 0
-        return Motion(_blobs((strength > CHANGE).view(np.uint8), step), strength, step, settled, ignored)
+        mask = (strength > CHANGE).view(np.uint8)
+        joined, cells = cv2.dilate(mask, _NEAR), cv2.countNonZero(mask)
+        if self._is_news(mask, joined, cells, elapsed) or alert or time - self._searched >= RESTLESS_SEARCH_S:
+            self._searched = time
+            return Motion(_blobs(mask, joined, step), strength, step, settled, ignored)
+        return Motion((), strength, step, settled, ignored)
+
+    def _is_news(self, mask: Picture, joined: Picture, cells: int, elapsed: float) -> bool:
+        """Whether enough of this motion, or most of it, is where there has been little of late."""
+        kept = math.exp(-(self._time - self._stirred) / RESTLESS_S)
+        fresh = np.count_nonzero(mask.view(bool) & (self._restless < RESTLESS_SHARE / max(kept, 1e-9)))
+        cv2.addWeighted(self._restless, kept, joined, min(elapsed, 1) / RESTLESS_S, 0, self._restless, cv2.CV_32F)
+        self._stirred = self._time
+        return bool(fresh >= min(FRESH_CELLS, cells / 2))
+
+    def _restart(self, small: Floats) -> Motion:
+        self._background, self._restless = small, np.zeros_like(small)
+        self._began = self._stirred = self._time
+        return Motion()
 
 
 def _box(zone: Zone, width: int, height: int) -> Box:
@@ -84,8 +108,7 @@ def _box(zone: Zone, width: int, height: int) -> Box:
     return left * width, top * height, (right - left) * width, (bottom - top) * height
 
 
-def _blobs(mask: Picture, step: float) -> tuple[Box, ...]:
-    joined = cv2.dilate(mask, np.ones((5, 5), np.uint8))
+def _blobs(mask: Picture, joined: Picture, step: float) -> tuple[Box, ...]:
     outlines = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     return tuple(
         (x * step, y * step, width * step, height * step)

@@ -11,7 +11,7 @@ from edge_app.core.motion import Motion, MotionDetector, Zone
 from edge_app.core.pyramid import Pyramid
 from edge_app.core.quality import SMALLEST_PX
 from edge_app.core.tracks import SEARCH_S, Track, Tracker
-from edge_app.core.visits import KEPT_LOOKS, Event, Visit, Visits
+from edge_app.core.visits import HIDDEN_S, KEPT_LOOKS, Event, Visit, Visits
 
 # Just under round numbers, so that a frame a little early still counts.
 STEP_S = 0.095  # a walking face moves less than half its width in this time, so one crop finds it again
@@ -34,7 +34,7 @@ class Pipeline:
         self._detector, self._tracker = MotionDetector(ignore), Tracker(observer.locator)
         self.visits = Visits(household)
         self._visit_of: dict[Track, Visit] = {}
-        self._stepped = float("-inf")
+        self._stepped = self._tracked = float("-inf")
         # What the latest step saw, for those who draw, meter or keep crops.
         self.motion = Motion()
         self.faces: list[Face] = []
@@ -47,13 +47,15 @@ class Pipeline:
 
     def step(self, frame: Frame) -> list[Event]:
         self._stepped = time = frame.time
-        self.motion, self.faces, self.looks = self._detector.step(frame), [], []
+        self.motion, self.faces, self.looks = self._detector.step(frame, time - self._tracked <= HIDDEN_S), [], []
         if not self._tracker.is_idle(self.motion):
             pyramid = Pyramid(frame.grey)
             for track in self._tracker.step(pyramid, self.motion, time):
                 self._visit_of[track] = self._observe(pyramid, track, time)
                 self.faces.append(track.face)
             self._visit_of = {track: self._visit_of[track] for track in self._tracker.tracks if track in self._visit_of}
+        if self._tracker.tracks:
+            self._tracked = time
         return list(self.visits.events(time))
 
     def interrupt(self) -> None:

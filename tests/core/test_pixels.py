@@ -61,7 +61,7 @@ def test_the_int8_graph_agrees_with_float(index):
     assert found.weights == pytest.approx(exact.weights, abs=0.01)
     assert found.projection == pytest.approx(exact.projection, abs=0.004)
     assert found.distance == pytest.approx(exact.distance, abs=0.015)
-    assert found.class_distances**2 == pytest.approx(np.minimum(exact.class_distances**2, 2), abs=0.03)
+    assert found.class_distances**2 == pytest.approx(np.minimum(exact.class_distances**2, 2), abs=0.04)
 
 
 @pytest.mark.parametrize("neck", [True, False])

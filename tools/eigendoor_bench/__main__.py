@@ -8,7 +8,20 @@ from pathlib import Path
 from edge_app.command import Parser, run
 from edge_app.errors import BadInput
 
-PARTS = ("one-look", "finding", "float", "variations", "videos", "comparison", "cpu", "commands")
+PARTS = (
+    "one-look",
+    "finding",
+    "float",
+    "variations",
+    "videos",
+    "comparison",
+    "1991",
+    "learning",
+    "cpu",
+    "stages",
+    "service",
+    "commands",
+)
 
 
 def main() -> None:
@@ -23,13 +36,26 @@ def main() -> None:
 
     import cv2  # only now that run() has put every library on one thread
 
-    from eigendoor_bench import comparison, photos, speed, variations, videos
+    from eigendoor_bench import (
+        comparison,
+        learning,
+        photos,
+        recipe_1991,
+        service,
+        speed,
+        stages,
+        timings,
+        variations,
+        videos,
+    )
     from eigendoor_bench.setting import Setting
 
     parts = [photos.one_look, photos.finding, photos.int8_against_float, variations.variations, videos.videos]
-    parts += [comparison.comparison, speed.cpu, speed.commands]
+    parts += [comparison.comparison, recipe_1991.recipe_1991, learning.learning]
+    parts += [speed.cpu, stages.stages, service.service, timings.commands]
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, OpenCV {cv2.__version__}")
     with tempfile.TemporaryDirectory() as work:
+        os.environ.update(XDG_CACHE_HOME=f"{work}/cache", XDG_STATE_HOME=f"{work}/state")  # no photo is known yet
         for name, part in zip(PARTS, parts, strict=True):
             if name in given.only:
                 part(Setting(given.data, given.peers, Path(work), given.households))

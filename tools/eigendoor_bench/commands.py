@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 
-from edge_app.core.arrays import Picture
+from edge_app.core.arrays import Floats, Picture
 
 
 def eigendoor(*arguments: object) -> str:
@@ -55,3 +56,8 @@ def table(title: str, columns: Sequence[str], rows: Sequence[Sequence[object]]) 
     print(f"\n### {title}\n")
     for row in (columns, ["---"] * len(columns), *rows):
         print("|", " | ".join(map(str, row)), "|", flush=True)
+
+
+def ratio(ratios: Floats) -> str:
+    """The median and the range."""
+    return f"{np.median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f})"

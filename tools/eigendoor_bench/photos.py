@@ -27,7 +27,7 @@ def one_look(setting: Setting) -> None:
     for name in SETS:
         for draw in draws(photos_of(setting.data, name), setting.households):
             model = train(draw.enrolled, setting.folder())
-            for probe, face in zip(draw.probes, _subjects(model, draw.probes), strict=True):
+            for probe, face in zip(draw.probes, subjects(model, draw.probes), strict=True):
                 tallies[name].add(draw, probe, face.get("name"))
                 if name == "pointing04":
                     by_pan[pan(probe)].add(draw, probe, face.get("name"))
@@ -42,7 +42,7 @@ def int8_against_float(setting: Setting) -> None:
         same = Counter[bool]()
         for draw in draws(photos_of(setting.data, name), 3):
             models = [train(draw.enrolled, setting.folder(), "--prior", prior) for prior in (PRIOR_PATH, FLOAT_PRIOR)]
-            verdicts = [[(f.get("verdict"), f.get("name")) for f in _subjects(model, draw.probes)] for model in models]
+            verdicts = [[(f.get("verdict"), f.get("name")) for f in subjects(model, draw.probes)] for model in models]
             same.update(a == b for a, b in zip(*verdicts, strict=True))
         rows.append([label, share(same[True], same.total(), 2)])
         if name != NEAR_FRONTAL:
@@ -83,14 +83,14 @@ def _doorway_recall(setting: Setting) -> str:
             cv2.imwrite(str(folder / f"{index}.bmp"), frame)
     results = lines("identify", PRIOR_PATH, *(folder / f"{index}.bmp" for index in order))
     hits = [
-        any(_overlap(face["box"], box) >= 0.3 for face in result["faces"])
+        any(overlap(face["box"], box) >= 0.3 for face in result["faces"])
         for index, result in zip(order, results, strict=True)
         for box in labels[index]
     ]
     return share(sum(hits), len(hits))
 
 
-def _subjects(model: Path, probes: Sequence[Path]) -> list[Found]:
+def subjects(model: Path, probes: Sequence[Path]) -> list[Found]:
     """Each photo's subject as `identify` reports it, or nothing."""
     results = lines("identify", model, *probes)
     return [
@@ -117,7 +117,7 @@ def _holds(face: Found, x: float, y: float) -> bool:
     return left <= x <= left + width and top <= y <= top + height
 
 
-def _overlap(a: Sequence[int], b: Sequence[int]) -> float:
+def overlap(a: Sequence[int], b: Sequence[int]) -> float:
     """Intersection over union."""
     across, down = (max(0, min(a[i] + a[i + 2], b[i] + b[i + 2]) - max(a[i], b[i])) for i in (0, 1))
     return across * down / (a[2] * a[3] + b[2] * b[3] - across * down)

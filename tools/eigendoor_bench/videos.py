@@ -24,21 +24,21 @@ def videos(setting: Setting) -> None:
     empty = [*sorted((video / "no_faces").iterdir()), _changing_light(setting)]
     events = sum(len(lines("watch", model, "--source", clip)) for clip in empty)
     rows.append(["no_faces, and a cloud and a lamp over a wall with a portrait", f"{events} events"])
-    table("Video", ["", "result"], [*rows, *_signers(setting), _strangers(setting), *_standing(setting)])
+    table("Video", ["", "result"], [*rows, *signers(setting), _strangers(setting), *_standing(setting)])
 
 
 def _names(model: Path, clip: Path) -> set[str]:
     return {event["name"] for event in lines("watch", model, "--source", clip)} - {None}
 
 
-def _signers(setting: Setting) -> list[list[str]]:
+def signers(setting: Setting, *options: object) -> list[list[str]]:
     """In round n, each signer is enrolled from their nth clip, going round again if they have fewer."""
     clips = {folder.name: sorted(folder.iterdir()) for folder in sorted((setting.data / "video" / "signers").iterdir())}
     rounds = []
     for turn in range(max(map(len, clips.values()))):
         folder = setting.folder()
         enrolled = {name: own[turn % len(own)] for name, own in clips.items()}
-        model = train({name: stills(clip, folder) for name, clip in enrolled.items()}, folder)
+        model = train({name: stills(clip, folder) for name, clip in enrolled.items()}, folder, *options)
         tried = [
             (name, clip) for name, own in clips.items() if turn < len(own) for clip in own if clip != enrolled[name]
         ]
