@@ -3,7 +3,7 @@ DATA ?= ../shared/data
 PEERS ?= peers
 TEACHER ?= $(PEERS)/inference_model_993_quant.tflite
 
-.PHONY: demo test lint check-install bench soak fuzz prior test-arm test-ha test-picamera2 test-rtsp test-systemd
+.PHONY: demo test lint check-install bench bench-arm soak fuzz prior test-arm test-ha test-picamera2 test-rtsp test-systemd
 
 demo: .venv/ready
 	.venv/bin/eigendoor demo
@@ -30,6 +30,9 @@ check-install:
 
 bench: .venv-bench/ready
 	.venv-bench/bin/python -m eigendoor_bench "$(DATA)" --peers "$(PEERS)" $(ARGS)
+
+bench-arm: .venv/ready
+	.venv/bin/python -m eigendoor_bench.arm "$(DATA)" --peers "$(PEERS)"
 
 soak: .venv/ready
 	.venv/bin/python -m eigendoor_bench.soak $(ARGS)

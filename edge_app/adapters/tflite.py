@@ -1,5 +1,6 @@
 """Runs a .tflite graph on one thread."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,8 +16,9 @@ except ImportError:  # 32-bit Raspberry Pi OS has only the older runtime
 
 RUNTIME = Interpreter.__module__.split(".")[0]
 
-# Changing an interpreter's input shape costs twice as much as running it, so each recent shape keeps its own.
-KEPT_SHAPES = 20
+# Changing an interpreter's input shape costs twice as much as running it, so each recent shape keeps its own. The
+# finder's take about 40 bytes for each value of their input.
+KEPT_VALUES = 200_000
 
 _banner_due = True
 
@@ -59,7 +61,7 @@ class TfliteGraph:
         return (output - zero) * scale if scale else output
 
     def _resized(self, shape: tuple[int, ...]) -> Interpreter:
-        if len(self._interpreters) >= KEPT_SHAPES:
+        while len(self._interpreters) > 1 and sum(map(math.prod, (shape, *self._interpreters))) > KEPT_VALUES:
             del self._interpreters[next(iter(self._interpreters))]
         interpreter = Interpreter(model_content=self._content, num_threads=1)
         interpreter.resize_tensor_input(self._input["index"], (self._batch, *shape))

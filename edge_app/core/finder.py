@@ -34,7 +34,7 @@ MOST_CANDIDATES = 200  # in one tile; bounds the work on a picture of a crowd or
 BORDER_PX = 8  # searched beyond the picture's edge, so that a tightly cropped face is found
 REGION_MARGIN_PX = 28  # of a level, around a region: moving lips must bring in the whole face
 TILE_PX, TILE_OVERLAP_PX = 512, 64  # a large level is searched in tiles, to bound the runtime's memory
-TILE_STEP_PX = 32  # tiles come in few shapes, since the runtime is three times slower on a new one
+TILE_SIDES_PX = (32, 64, 96, 128, 192, 256, 336, 416, TILE_PX)  # few, since a new shape runs three times slower
 
 _MIDDLE = (cells.CROP_PX - 1) / 2
 _INNER = slice(1, 6)  # the cells of a crop that can be on its face
@@ -163,7 +163,7 @@ def _windows(pyramid: Pyramid, level: int, regions: Sequence[Box] | None) -> Ite
     step = 2**level
     width, height = pyramid.width // step, pyramid.height // step
     merged: list[list[float]] = []
-    if regions and max(width, height) <= 2 * REGION_MARGIN_PX + TILE_STEP_PX:  # any window is most of this level
+    if regions and max(width, height) <= 3 * REGION_MARGIN_PX:  # any window is most of this level
         regions = None
     for x, y, across, down in [(0, 0, pyramid.width, pyramid.height)] if regions is None else regions:
         edges = [
@@ -186,7 +186,7 @@ def _windows(pyramid: Pyramid, level: int, regions: Sequence[Box] | None) -> Ite
 def _spans(start: int, end: int) -> list[tuple[int, int]]:
     """Equal, overlapping spans that cover start..end."""
     count = max(1, -(-(end - start - TILE_OVERLAP_PX) // (TILE_PX - TILE_OVERLAP_PX)))
-    length = -(-(end - start + (count - 1) * TILE_OVERLAP_PX) // (count * TILE_STEP_PX)) * TILE_STEP_PX
+    length = next(side for side in TILE_SIDES_PX if count * side >= end - start + (count - 1) * TILE_OVERLAP_PX)
     return [(at, at + length) for at in (start + index * (length - TILE_OVERLAP_PX) for index in range(count))]
 
 

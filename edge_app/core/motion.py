@@ -23,8 +23,8 @@ STIR_NOISES = 9  # times the median change, which is 6 deviations of a sensor's 
 
 # Where leaves or traffic move for much of the time, motion is searched less often; anything new is searched at once.
 RESTLESS_S, RESTLESS_SHARE = 4.0, 0.1  # a time constant, and the share of it that a cell has been moving
-FRESH_CELLS = 12  # moving, and not restless: about a third of the smallest face that can be named
-RESTLESS_SEARCH_S = 0.76  # every fourth step
+FRESH_CELLS = 30  # moving, and not restless: half of the smallest face that can be named at 640x480, without its body
+RESTLESS_SEARCH_S = 0.75  # every second step, at the pace that the pipeline then keeps
 
 _NEAR = np.ones((5, 5), np.uint8)
 # In logs, a change of light adds a constant. The offset keeps noise in the shadows from counting as change.
@@ -38,6 +38,7 @@ class Motion:
     step: float = 1  # frame pixels per cell
     settled: bool = False  # the background is old enough for "no motion" to mean that a thing is still
     ignored: tuple[Box, ...] = ()  # the zones, in frame pixels
+    restless: bool = False  # all that moves is what usually does
 
     def ignores(self, point: complex) -> bool:
         return any(
@@ -84,10 +85,10 @@ class MotionDetector:
             strength[int(y / step) : math.ceil((y + height) / step), int(x / step) : math.ceil((x + width) / step)] = 0
         mask = (strength > CHANGE).view(np.uint8)
         joined, cells = cv2.dilate(mask, _NEAR), cv2.countNonZero(mask)
-        if self._is_news(mask, joined, cells, elapsed) or alert or time - self._searched >= RESTLESS_SEARCH_S:
-            self._searched = time
-            return Motion(_blobs(mask, joined, step), strength, step, settled, ignored)
-        return Motion((), strength, step, settled, ignored)
+        restless, regions = not (self._is_news(mask, joined, cells, elapsed) or alert), tuple[Box, ...]()
+        if not restless or time - self._searched >= RESTLESS_SEARCH_S:
+            self._searched, regions = time, _blobs(mask, joined, step)
+        return Motion(regions, strength, step, settled, ignored, restless)
 
     def _is_news(self, mask: Picture, joined: Picture, cells: int, elapsed: float) -> bool:
         """Whether enough of this motion, or most of it, is where there has been little of late."""

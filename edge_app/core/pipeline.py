@@ -15,6 +15,7 @@ from edge_app.core.visits import HIDDEN_S, KEPT_LOOKS, Event, Visit, Visits
 
 # Just under round numbers, so that a frame a little early still counts.
 STEP_S = 0.095  # a walking face moves less than half its width in this time, so one crop finds it again
+RESTLESS_STEP_S = 0.38  # while only leaves or traffic move
 UNSURE_LOOK_S = 0.28  # between looks once a visit has its fill of them but no name
 NAMED_LOOK_S = 0.95  # between looks at a named face, which only check that it is still the same one
 
@@ -43,7 +44,9 @@ class Pipeline:
     @property
     def due(self) -> float:
         """Frames from before this time are not worth a step."""
-        return self._stepped + (STEP_S if self._tracker.tracks else SEARCH_S)
+        return self._stepped + (
+            STEP_S if self._tracker.tracks else RESTLESS_STEP_S if self.motion.restless else SEARCH_S
+        )
 
     def step(self, frame: Frame) -> list[Event]:
         self._stepped = time = frame.time

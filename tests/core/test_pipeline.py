@@ -80,3 +80,16 @@ def test_the_street_is_ignored_and_the_door_is_not(play):
     pictures = list(doorway([passer, walk_up(ANNA, 0.5, 5, x=450)], 4))
     assert sorted(told for told, _ in play(pictures)) == ["Anna", "unrecognised"]
     assert [told for told, _ in play(pictures, [(0, 0, 30, 100)])] == ["Anna"]
+
+
+def test_a_visitor_in_front_of_waving_leaves_is_named_within_a_second_of_a_clear_look(play):
+    leaves = cv2.GaussianBlur(np.random.default_rng(0).normal(120, 200, (480, 700)), (0, 0), 4).clip(0, 255)
+    room, visit = next(doorway([], 1)).astype(int), doorway([walk_up(ANNA, 8, 5)], 11)
+    pictures = []
+    for index, picture in enumerate(visit):
+        swayed = leaves[:, 30 + round(20 * np.sin(index / 3)) :][:, :640, None]
+        pictures.append(
+            np.where(np.abs(picture - room).max(axis=2, keepdims=True) > 12, picture, swayed).astype(np.uint8)
+        )
+    ((told, time),) = play(pictures)
+    assert told == "Anna" and time <= 8 + 0.45 + 1

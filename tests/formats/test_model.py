@@ -96,3 +96,12 @@ def test_every_command_refuses_a_bad_model_in_one_line(tmp_path, command, conten
     if content is not None:
         path.write_bytes(content)
     assert run(command[0], path, *command[1:]).refused(path, "train")
+
+
+def test_every_shipped_graph_runs_wholly_in_xnnpack(prior):
+    for graph in (prior.finder, prior.projection, prior.network):
+        interpreter = Interpreter(model_content=graph)
+        interpreter.allocate_tensors()
+        (delegated,) = (op for op in interpreter._get_ops_details() if op["op_name"] == "DELEGATE")
+        assert interpreter.get_input_details()[0]["index"] in delegated["inputs"]
+        assert list(delegated["outputs"]) == [interpreter.get_output_details()[0]["index"]]

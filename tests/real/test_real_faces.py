@@ -3,6 +3,7 @@
 from edge_app.prior import PRIOR_PATH
 from eigendoor_bench.commands import stills, train
 from eigendoor_bench.households import Tally, draws, photos_of
+from eigendoor_bench.learning import signers_folders
 from stage import identify, run
 
 
@@ -50,3 +51,11 @@ def test_signers_are_named_in_other_clips_and_never_wrongly(data, tmp_path):
     told = [(name, names(model, clip)) for name, own in clips.items() for clip in own[1:]]
     assert sum(name in events for name, events in told) >= 13
     assert all(set(events) <= {name, "unrecognised", "unclear"} for name, events in told)
+
+
+def test_from_no_photos_the_signers_fall_into_few_folders_and_none_is_mixed(data, tmp_path):
+    folders = signers_folders(data, tmp_path)
+    assert len(folders) <= 8 and all(len(people) == 1 for people in folders)
+    assert len(set().union(*folders)) == 5
+    crops = sorted(tmp_path.glob("photos/_inbox/*/*"))
+    assert identify(PRIOR_PATH, *crops) == [["unrecognised"]] * len(crops), "every crop can be enrolled"

@@ -10,9 +10,9 @@ from pathlib import Path
 from edge_app.adapters.disk import write_atomically
 from edge_app.adapters.models import open_model
 from edge_app.formats.model import encode
+from eigendoor_bench.outside import REPOSITORY, conda, sh
 from eigendoor_bench.rig import free_port, until
 from stage import FAMILY, STRANGER, run
-from system.outside import REPOSITORY, conda, sh
 
 VISITOR = "event.eigendoor_door_visitor"
 

@@ -8,12 +8,20 @@ from pathlib import Path
 
 import pytest
 
+from eigendoor_bench.outside import REPOSITORY, sh, system
 from eigendoor_bench.rig import free_port, listening, until
 from eigendoor_trainer.scenes import walk_up
 from stage import FAMILY, STRANGER, contents, film, run
-from system.outside import copy_checkout, sh, system
 
 BOOT = "# the user's own\ndtparam=audio=on\n[pi5]\ndtoverlay=nospi10\n"
+
+
+def copy_checkout(destination):
+    names = sh("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=REPOSITORY).split("\0")
+    for name in names:
+        if (REPOSITORY / name).is_file():
+            (destination / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(REPOSITORY / name, destination / name)
 
 
 @pytest.fixture(params=["trixie", "bookworm"])
