@@ -17,8 +17,10 @@ except ImportError:  # 32-bit Raspberry Pi OS has only the older runtime
 RUNTIME = Interpreter.__module__.split(".")[0]
 
 # Changing an interpreter's input shape costs twice as much as running it, so each recent shape keeps its own. The
-# finder's take about 40 bytes for each value of their input.
-KEPT_VALUES = 200_000
+# finder's take about 40 bytes for each value of their input. A frame's pyramid is 4/3 of its largest tile, and if that
+# did not fit, with room for a few more, every tile would be new.
+KEPT_SHARE = 2.5  # of the largest input so far
+LEAST_ROOM = 200_000  # values
 
 _banner_due = True
 
@@ -39,6 +41,7 @@ class TfliteGraph:
         self.input_shape = tuple(shape)
         self.output_shape = tuple(self._output["shape"][1:].tolist())
         self._interpreters = {self.input_shape: interpreter}
+        self._room: float = LEAST_ROOM
         self.input_span = (-1.0, 1.0)
         scale, zero = self._input["quantization"]
         if scale:
@@ -61,7 +64,8 @@ class TfliteGraph:
         return (output - zero) * scale if scale else output
 
     def _resized(self, shape: tuple[int, ...]) -> Interpreter:
-        while len(self._interpreters) > 1 and sum(map(math.prod, (shape, *self._interpreters))) > KEPT_VALUES:
+        self._room = max(self._room, KEPT_SHARE * math.prod(shape))
+        while sum(map(math.prod, (shape, *self._interpreters))) > self._room:
             del self._interpreters[next(iter(self._interpreters))]
         interpreter = Interpreter(model_content=self._content, num_threads=1)
         interpreter.resize_tensor_input(self._input["index"], (self._batch, *shape))

@@ -12,7 +12,7 @@ from edge_app.core.calibration import Tail
 PAIR_RATE = 1e-8  # two lone visits, which is all that most strangers ever make
 LINK_RATE = 1e-4  # the average likeness between two groups' visits
 MEMBER_RATE = 1e-5  # each visit against the mean of the rest
-TIGHTNESS_SHARE = 0.7  # the average likeness between two groups, as a share of that within the tighter one
+TIGHTNESS_SHARE = 0.66  # the average likeness between two groups, as a share of that within the tighter one
 NEIGHBOURS = 12  # of each visit, the nearest that are tried as a way into a group
 BLOCK_ROWS = 512  # bounds the memory for a large inbox
 

@@ -1,4 +1,4 @@
-"""The .eigen file: a zip of a JSON manifest, .tflite graphs and int8 class vectors. docs/formats.md describes it."""
+"""The .eigen file: a zip of a JSON manifest, .tflite graphs and int8 class vectors. docs/design.md describes it."""
 
 import dataclasses
 import hashlib

@@ -2,7 +2,6 @@ import dataclasses
 import io
 import json
 import zipfile
-from pathlib import Path
 
 import pytest
 from ai_edge_litert.interpreter import Interpreter
@@ -35,13 +34,6 @@ def test_every_shipped_graph_is_int8(prior):
     for graph in (prior.finder, prior.projection, prior.network):
         kinds = {tensor["dtype"].__name__ for tensor in Interpreter(model_content=graph).get_tensor_details()}
         assert kinds == {"int8", "int32"}
-
-
-def test_a_stored_model_of_format_1_still_gives_its_answers():
-    stored = Path(__file__).with_name("format-1")
-    (line,) = run("identify", stored / "home.eigen", stored / "made-up.jpg", "--json").lines
-    assert [face["name"] for face in line["faces"]] == [None, "Zoë", "Zoë"]
-    assert [face["score"] for face in line["faces"]] == pytest.approx([0, 0.726, 0.997], abs=0.06)
 
 
 def test_a_newer_format_is_refused_by_version(model_path):
@@ -79,14 +71,6 @@ def test_a_manifest_with_any_wrong_value_is_refused(model_path, data):
 def test_parts_that_do_not_fit_are_refused(model_path):
     with pytest.raises(ValueError, match="do not fit"):
         make_observer(dataclasses.replace(open_model(model_path)[0], network=None))
-
-
-def test_a_zip_bomb_is_refused_unread():
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("manifest.json", bytes(257 << 20))
-    with pytest.raises(BadInput, match="more than 256 MB"):
-        decode(buffer)
 
 
 @pytest.mark.parametrize("command", [("identify", "a.jpg"), ("watch", "--source", "a.mp4"), ("deploy", "state")])

@@ -29,6 +29,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds test/ and video/")
     parser.add_argument("--peers", type=Path, default="peers", help="the folder of peers' weights (%(default)s)")
     parser.add_argument("--households", type=int, default=20, help="for each set (%(default)s)")
+    parser.add_argument("--chart", type=Path, help="draw the CPU figures, as PNG")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     given = parser.parse_args()
     if not (given.data / "test").is_dir():
@@ -58,7 +59,7 @@ def main() -> None:
         os.environ.update(XDG_CACHE_HOME=f"{work}/cache", XDG_STATE_HOME=f"{work}/state")  # no photo is known yet
         for name, part in zip(PARTS, parts, strict=True):
             if name in given.only:
-                part(Setting(given.data, given.peers, Path(work), given.households))
+                part(Setting(given.data, given.peers, Path(work), given.households, given.chart))
 
 
 raise SystemExit(run("eigendoor_bench", main))

@@ -58,7 +58,8 @@ def _count(board: Board, files: Path, initrd: Path) -> list[tuple[str, float, fl
         "-nic",
         "none",
     ]
-    start = f"quiet panic=-1 {' '.join(board.environment)} rdinit=/usr/bin/python{board.python} -- -m eigendoor_bench.counting"
+    first = f"rdinit=/usr/bin/python{board.python} -- -m eigendoor_bench.counting"
+    start = " ".join(["quiet", "panic=-1", *board.environment, first])
     console = sh(
         "qemu-system-aarch64",
         *machine,

@@ -14,6 +14,7 @@ class Setting:
     peers: Path  # holds the peers' weights
     work: Path  # removed afterwards
     households: int
+    chart: Path | None = None  # where to draw the CPU figures
 
     def folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.work))

@@ -74,6 +74,7 @@ def _soak(folder: Path, visits: int) -> list[tuple[str, str, bool]]:
             while (seen := len(listener.events()) + listener.status()["events_dropped"]) < visits:
                 if seen // SWAP_EVERY > swaps:
                     swaps += 1
+                    print(f"{seen} visits", *(f"{each[0]:.1f} MB" for each in samples[-1:]), file=sys.stderr)
                     eigendoor("deploy", folder / f"{swaps % 2}.eigen", daemon.state)
                 if (seen + SWAP_EVERY // 2) // RESTART_EVERY > restarts:
                     restarts += 1
@@ -81,7 +82,6 @@ def _soak(folder: Path, visits: int) -> list[tuple[str, str, bool]]:
                     broker.start()
                 elif seen >= WARM_UP_SHARE * visits and not listener.status()["problems"]:
                     samples.append(_sample(daemon))
-                print(f"{seen} visits", end="\r", file=sys.stderr)
                 time.sleep(0.2)
             hours, written = _idle_hour(daemon)
             code = daemon.process.wait()

@@ -10,6 +10,7 @@ from unittest import mock
 
 import cv2
 import numpy as np
+from matplotlib.figure import Figure
 
 from edge_app.core.pipeline import STEP_S
 from edge_app.core.tracks import SEARCH_S
@@ -18,7 +19,7 @@ from eigendoor_bench.households import draws, photos_of
 from eigendoor_bench.reference_peer import ReferencePeer
 from eigendoor_bench.setting import MOBILEFACENET, YUNET, Setting
 from eigendoor_bench.videos import standing_clip
-from eigendoor_trainer import cli, scenes
+from eigendoor_trainer import charts, cli, scenes
 from eigendoor_trainer.annotated import filming
 
 RUNS = 5
@@ -63,10 +64,12 @@ def cpu(setting: Setting) -> None:
         "waving trees": (video / "no_faces" / "trees.mp4", model),
         "traffic": (video / "no_faces" / "highway.mp4", model),
     }
-    rows = []
+    rows, leads = [], {}
     for label, (clip, used) in clips.items():
         runs = [(_ours(used, clip), _peer(setting, clip, False), _peer(setting, clip, True)) for _ in range(RUNS)]
         ours, every, skipping = np.array(runs).T
+        if used != larger:
+            leads[label] = float(np.median(every / ours))
         rows.append(
             [
                 label,
@@ -77,6 +80,17 @@ def cpu(setting: Setting) -> None:
         )
     columns = ["clip", "eigendoor, ms", "peer, ms", "times less CPU", "if the peer skips frames as we do"]
     table(f"CPU of `eigendoor watch`, decoding and start-up aside: median (range) of {RUNS} runs", columns, rows)
+    if setting.chart:
+        _chart(leads, setting.chart)
+
+
+def _chart(leads: dict[str, float], path: Path) -> None:
+    with charts.plain_text():
+        figure = Figure((7.5, 2.3), layout="constrained")
+        axes = figure.subplots()
+        axes.bar_label(axes.barh(list(leads)[::-1], list(leads.values())[::-1], color=charts.GOOD), fmt=" %.1f")
+        axes.set_xlabel("times less CPU than YuNet with int8 MobileFaceNet, on one x86 thread")
+        charts.save(figure, path)
 
 
 def _walking(setting: Setting) -> tuple[Path, Path]:
