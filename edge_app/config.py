@@ -30,6 +30,8 @@ def read_state_dir(path: Path) -> str:
 def read_table(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
+    except PermissionError as error:
+        raise BadInput(f"{path}: {error.strerror}; use sudo") from error
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}; check --config, or run: sudo eigendoord setup") from error
     except (ValueError, RecursionError) as error:

@@ -28,6 +28,11 @@ GOODBYE_S = 2.0
 MOST_PACKET_BYTES = 64 << 10  # an MQTT 5 broker sends us nothing larger
 MOST_HELD_TOPICS = 2000
 
+_LOSSES = {
+    "Keep alive timeout": "has stopped answering",
+    "Session taken over": "has given our place to another device with this name; give each its own camera_id",
+}
+
 Message = tuple[str, str | bytes]
 
 
@@ -172,7 +177,7 @@ class Broker:
     def _on_disconnect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
         if self._accepted:
             self._accepted = False
-            self._fail("has closed the connection" if reason != "Keep alive timeout" else "has stopped answering")
+            self._fail(_LOSSES.get(str(reason), "has closed the connection"))
         elif reason == "Keep alive timeout":
             self._fail("does not answer; check that it is running")
         elif not self._refused:

@@ -155,11 +155,8 @@ class Door:
     def _keep(self, until: float) -> None:
         model, observer = self._recogniser.model, self._recogniser.observer
         for visit, crops in self._recogniser.album.finished(until):
-            judgement = visit.reported
-            if not (self._config.spool.enabled and judgement) or judgement.person not in (
-                None,
-                *self._recogniser.people,
-            ):
+            judgement, announceable = visit.reported, (None, *self._recogniser.people)  # not one just forgotten
+            if not (self._config.spool.enabled and judgement and judgement.person in announceable):
                 continue
             visit_id = self._writer.visit_id(visit.id)
             if entry := make_entry(visit_id, self._config.camera_id, judgement, crops, observer, model.space_id):

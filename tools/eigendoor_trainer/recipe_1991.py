@@ -6,6 +6,7 @@ The paper's photos were centred by hand. Here the default recipe does that, and 
 import dataclasses
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ from eigendoor_trainer.enrolment import Enrolment
 from eigendoor_trainer.network_1991 import network
 from eigendoor_trainer.photos import read_photo
 from eigendoor_trainer.sorting import Sample
-from eigendoor_trainer.survey import Surveyed
+from eigendoor_trainer.survey import THREADS, Surveyed
 
 HALF_PROFILE_TURN = 0.6  # Quality.turn between heads turned 30 and 45 degrees
 PATCH_PX, PATCH_ZOOM = 128, 2.0  # of a photo, what is kept around its face: room to move the window
@@ -38,6 +39,7 @@ TRIED_PEOPLE, TRIED_FACES = 12, 5
 # Both thresholds follow how far the household's members lie from a face space made without them. These shares were
 # chosen on the training sets: the first names 1 stranger in 100 in the hardest, and the second finds 9 in 10.
 NAMING_SHARE, FACE_SHARE = 0.72, 1.15
+LEAST_LIMIT = 0.72  # few or like members would otherwise leave most strangers outside face space, and unseen
 USUAL_CLASSES = 5
 LONE_REMOTENESS, MOST_REMOTENESS = 0.55, 0.75  # for a household of one, as in the hardest set; and a bound
 PAIRS = Tail(0.55, 0.07)  # of two people's Gammas, in the same sets
@@ -67,7 +69,8 @@ def as_in_1991(enrolment: Enrolment, surveyed: Mapping[Path, Surveyed], count: i
                 del folder.skipped[path]
 
     def portraits(samples: Sequence[Sample]) -> list[Portrait]:
-        return [portrait(read_photo(sample.path), sample.look) for sample in samples]
+        with ThreadPoolExecutor(THREADS) as pool:
+            return list(pool.map(lambda sample: portrait(read_photo(sample.path), sample.look), samples))
 
     people = {person: portraits(enrolment.folders[person].used) for person in enrolment.model.people}
     model = fit(people, count, portraits(enrolment.strangers.used[-MOST_STRANGERS:]))
@@ -94,7 +97,7 @@ def fit(people: Mapping[Person, Sequence[Portrait]], count: int, strangers: Sequ
             views[owner, each.view].append(each.gamma)
     space, classes = _space_of(list(views.values()), count)
     typical = _stranger_remoteness(people, views, count)
-    space = dataclasses.replace(space, limit=FACE_SHARE * typical)
+    space = dataclasses.replace(space, limit=max(FACE_SHARE * typical, LEAST_LIMIT))
     classes = np.array([*classes, *(space.weights(each.gamma) for each in strangers)])
     owners = np.array([owner for owner, _ in views] + [NOBODY] * len(strangers))
     deviations = Tail(0, 1).similarity(STRANGER_RATES[DEFAULT_STRICTNESS] / USUAL_CLASSES)

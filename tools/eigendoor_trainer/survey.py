@@ -12,7 +12,7 @@ from edge_app.core.looks import Look
 from edge_app.formats.model import Model
 from eigendoor_trainer.photos import Unreadable, read_photo
 
-MOST_THREADS = 8  # each may hold a 50-megapixel photo
+THREADS = min(os.cpu_count() or 1, 8)  # each may hold a 50-megapixel photo
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ def survey(model: Model, paths: Sequence[Path]) -> Iterator[Surveyed]:
             mine.observer = make_observer(model)
         return Surveyed(path, mine.observer.looks(photo), photo.shape[1], photo.shape[0])
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         try:
             yield from pool.map(one, paths)
         finally:
