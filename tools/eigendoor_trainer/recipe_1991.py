@@ -32,7 +32,7 @@ from eigendoor_trainer.survey import THREADS, Surveyed
 
 HALF_PROFILE_TURN = 0.6  # Quality.turn between heads turned 30 and 45 degrees
 PATCH_PX, PATCH_ZOOM = 128, 2.0  # of a photo, what is kept around its face: room to move the window
-MOST_FACES = 2000  # that eigenfaces are made from, which bounds the M x M matrix
+MOST_FACES = 500  # that eigenfaces are made from, which bounds the M x M matrix
 MOST_STRANGERS = 100
 TRIED_PEOPLE, TRIED_FACES = 12, 5
 
