@@ -69,7 +69,7 @@ def _soak(folder: Path, visits: int) -> list[tuple[str, str, bool]]:
     with closing(Mosquitto(folder)) as broker, closing(Listener(broker.port, "eigendoor/door/#")) as listener:
         settings = {"camera": {"source": "day.mkv"}, "mqtt": {"host": LOOPBACK, "port": broker.port, "snapshot": True}}
         with closing(Daemon(folder, settings, HURRIED)) as daemon:
-            samples, swaps, restarts = [], 0, 0
+            samples, swaps, restarts = list[tuple[float, int, int]](), 0, 0
             until(listener.status)
             while (seen := len(listener.events()) + listener.status()["events_dropped"]) < visits:
                 if seen // SWAP_EVERY > swaps:
