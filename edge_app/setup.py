@@ -106,7 +106,10 @@ class _Answers:
 
     def broker(self) -> None:
         given, old = self._given, self.document.get("mqtt", {})
-        usual = old.get("host", "homeassistant.local" if self._asks and sys.stdin.isatty() else NO_BROKER)
+        offered = given.config.exists() or (
+            self._asks and sys.stdin.isatty()
+        )  # the example's host is only a suggestion
+        usual = old.get("host", NO_BROKER) if offered else NO_BROKER
         host = self._ask(given.host, f"MQTT broker, or {NO_BROKER}", usual)
         if host.lower() in (NO_BROKER, ""):
             self.document.pop("mqtt", None)

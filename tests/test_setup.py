@@ -60,6 +60,11 @@ def test_flags_change_only_what_they_name(tmp_path):
     assert 'strictness = "strict" # mine' in path.read_text()
 
 
+def test_a_script_that_names_no_broker_gets_none(tmp_path, clip):
+    assert eigendoord("setup", "--config", tmp_path / "door.toml", "--yes", "--source", clip).code == 0
+    assert read_config(tmp_path / "door.toml").mqtt is None
+
+
 def test_nothing_is_written_unless_both_work(tmp_path, clip, broker):
     flags = ["setup", "--config", tmp_path / "door.toml", "--yes", "--source"]
     assert eigendoord(*flags, tmp_path / "gone.mp4").refused("gone.mp4", "Nothing was written")
