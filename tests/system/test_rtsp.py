@@ -16,6 +16,7 @@ def test_a_stream_that_stalls_and_restarts_is_reported_and_watched_again(start, 
     login = {"user": "me", "pass": "hunter2", "permissions": [{"action": "publish"}, {"action": "read"}]}
     settings = {"rtspAddress": f"127.0.0.1:{port}", "rtspTransports": ["tcp"], "authInternalUsers": [login]}
     settings |= dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False) | {"paths": {"door": {}}, "logLevel": "warn"}
+    settings |= dict.fromkeys(["readTimeout", "writeTimeout"], "5m")  # or on thawing it may drop the camera
     (tmp_path / "server.yml").write_text(json.dumps(settings))
     url = f"rtsp://me:hunter2@127.0.0.1:{port}/door"
 
