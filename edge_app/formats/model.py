@@ -171,6 +171,7 @@ def _classes(entry: dict[str, Any], steps: bytes, people: int) -> Classes:
 def _space(entry: dict[str, Any], stored_types: bytes) -> FaceSpace:
     mean_face, spreads = _numbers(entry["mean_face"], "mean face"), _numbers(entry["spreads"], "spreads")
     _require(len(mean_face) == gradients.LENGTH and type(entry["outside_network"]) is bool, "face space")
+    _require(len(spreads) > 0 and bool((spreads > 0).all()), "spreads")
     limit, weight = _number(entry, "limit", 0), _number(entry, "gradient_weight", 0)
     return FaceSpace(mean_face, spreads, limit, weight, _rows(stored_types, entry["types"]), entry["outside_network"])
 
