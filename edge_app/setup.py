@@ -19,7 +19,7 @@ from tomlkit import TOMLDocument
 from edge_app.adapters.control import ask_daemon
 from edge_app.adapters.disk import check_writable, make_folder, replacing, write_atomically
 from edge_app.command import complain, printable
-from edge_app.config import make_config, read_table, read_text
+from edge_app.config import PLAIN_PORT, TLS_PORT, make_config, read_table, read_text
 from edge_app.errors import BadInput, Fault
 from edge_app.probes import try_broker, try_camera
 from edge_app.settings import CONFIG_PATH, PASSWORD_FILE, Config, is_file, without_secrets
@@ -118,9 +118,8 @@ class _Answers:
         mqtt["host"] = host
         if given.ca_file:
             mqtt["ca_file"] = os.path.abspath(given.ca_file)
-        port = self._ask(
-            given.port, "Its port; 8883 is TLS", str(mqtt.get("port", 8883 if "ca_file" in mqtt else 1883))
-        )
+        usual_port = mqtt.get("port", TLS_PORT if "ca_file" in mqtt else PLAIN_PORT)
+        port = self._ask(given.port, f"Its port; {TLS_PORT} is TLS", str(usual_port))
         mqtt["port"] = int(port) if port.isdecimal() else port
         mqtt["username"] = self._ask(given.username, "Its user name, if it needs one", mqtt.get("username", ""))
         self._ask_password(mqtt)

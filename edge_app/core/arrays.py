@@ -1,4 +1,4 @@
-"""Names for the arrays that the pipeline passes around, and the one operation that all stages share."""
+"""Names for the arrays that the pipeline passes around, and the operations that several stages share."""
 
 from typing import Any, TypeAlias
 
@@ -18,3 +18,8 @@ Indices: TypeAlias = NDArray[Any]
 def unit(vectors: Floats) -> Floats:
     """Scale (..., n) vectors to length 1. A zero vector stays zero."""
     return vectors / np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True) + 1e-20)
+
+
+def int8_steps(vectors: Floats) -> Indices:
+    """(..., n) vectors as they are stored: each keeps its direction, with its largest part at 127."""
+    return np.rint(vectors * 127 / np.abs(vectors).max(axis=-1, keepdims=True, initial=1e-9)).astype(np.int8)

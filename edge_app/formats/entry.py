@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge_app.core.arrays import Floats, unit
+from edge_app.core.arrays import Floats, int8_steps, unit
 from edge_app.core.household import Person
 from edge_app.errors import BadInput
 from edge_app.formats.model import PERSON_ID
@@ -33,7 +33,7 @@ class Entry:
     @property
     def steps(self) -> bytes:
         """The likeness as int8."""
-        return np.rint(self.likeness * 127 / np.abs(self.likeness).max(initial=1e-9)).astype(np.int8).tobytes()
+        return int8_steps(self.likeness).tobytes()
 
     def encode(self) -> bytes:
         fields = {key: getattr(self, key) for key in ("id", "camera", "time", "person_id", "score", "space_id")}

@@ -14,7 +14,7 @@ from typing import IO, Any
 import numpy as np
 
 from edge_app.core import gradients
-from edge_app.core.arrays import Floats, unit
+from edge_app.core.arrays import Floats, int8_steps, unit
 from edge_app.core.calibration import Calibration, Tail
 from edge_app.core.face_space import FaceSpace
 from edge_app.core.household import NOBODY, Classes, Person
@@ -113,8 +113,7 @@ _DAMAGE = (
 
 
 def _members(model: Model) -> dict[str, bytes]:
-    vectors = model.classes.vectors
-    steps = np.rint(vectors * 127 / np.abs(vectors).max(axis=1, keepdims=True, initial=1e-9)).astype(np.int8)
+    steps = int8_steps(model.classes.vectors)
     graphs = {FINDER: model.finder, PROJECTION: model.projection}
     parts = {name: graph for name, graph in graphs.items() if graph is not None} | {VECTORS: steps.tobytes()}
     space = dataclasses.asdict(model.space)

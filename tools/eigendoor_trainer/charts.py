@@ -39,9 +39,9 @@ def show_vector(axes: Axes, vector: Floats, title: str) -> None:
     show(axes, vector.reshape(WINDOW_PX, WINDOW_PX), title, vmin=-reach, vmax=reach, interpolation="bicubic")
 
 
-def outline(axes: Axes, face: Face, colour: str = GOOD) -> None:
+def outline(axes: Axes, face: Face) -> None:
     x, y, width, height = face.box
-    axes.add_patch(Rectangle((x, y), width, height, fill=False, edgecolor=colour, linewidth=2))
+    axes.add_patch(Rectangle((x, y), width, height, fill=False, edgecolor=GOOD, linewidth=2))
 
 
 def save(figure: Figure, path: Path) -> None:

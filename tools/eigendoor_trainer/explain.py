@@ -23,7 +23,7 @@ from edge_app.errors import BadInput
 from edge_app.formats.model import Model
 from eigendoor_trainer import charts
 from eigendoor_trainer.face_maps import whole_map
-from eigendoor_trainer.photos import Unreadable, read_photo
+from eigendoor_trainer.photos import required_photo
 
 NEAREST_PEOPLE = 5
 SHOWN_PX = 800
@@ -37,10 +37,7 @@ def explain(model_path: Path, image: Path, output: Path, strictness: str) -> Non
     if output.exists() and image.exists() and output.samefile(image):
         raise BadInput(f"{output}: this would overwrite the photo; choose another name")
     check_writable(output)
-    try:
-        photo = read_photo(image)
-    except Unreadable as error:
-        raise BadInput(f"{image}: {error}") from error
+    photo = required_photo(image)
     household, look = make_household(model, strictness), next(iter(observer.looks(photo)), None)
     sentence = printable(_sentence(household, look, strictness))
     with charts.plain_text():

@@ -9,6 +9,7 @@ import pillow_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from edge_app.core.arrays import Picture
+from edge_app.errors import BadInput
 
 MOST_PIXELS = 250_000_000  # phones reach 200 million
 # Pillow reads more, but some of its readers run other programs, such as Ghostscript.
@@ -39,6 +40,14 @@ def read_photo(path: Path) -> Picture:
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error) as error:
         reason = getattr(error, "strerror", None) or f"damaged ({' '.join(str(error).split())}); copy it again"
         raise Unreadable(reason) from error
+
+
+def required_photo(path: Path) -> Picture:
+    """For a command that cannot go on without it. Raises BadInput."""
+    try:
+        return read_photo(path)
+    except Unreadable as error:
+        raise BadInput(f"{path}: {error}") from error
 
 
 def _grey(image: Image.Image) -> Picture:

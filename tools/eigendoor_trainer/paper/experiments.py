@@ -18,7 +18,8 @@ from edge_app.core.looks import Look
 from edge_app.errors import BadInput
 from edge_app.formats.model import Model
 from eigendoor_trainer import recipe_1991
-from eigendoor_trainer.paper.faces import Condition, Subject, photo, varied
+from eigendoor_trainer.paper.faces import Condition, Subject, varied
+from eigendoor_trainer.photos import required_photo
 
 EIGENFACES = 7
 AS_PRINTED, RECIPE_1991, DEFAULT_RECIPE = "eq. 1-8 alone", "1991 recipe", "default recipe"
@@ -60,7 +61,7 @@ class Trial:
 
     def __init__(self, subjects: Sequence[Subject], prior: Model, eigenfaces: int = EIGENFACES) -> None:
         self.subjects, observer = subjects, make_observer(prior)
-        self.photos = [[varied(photo(path), Condition()) for path in each.enrolled] for each in subjects]
+        self.photos = [[varied(required_photo(path), Condition()) for path in each.enrolled] for each in subjects]
         seen = [[(p, look) for p in own for look in observer.looks(p)[:1]] for own in self.photos]
         for subject, own in zip(subjects, seen, strict=True):
             if not own:
@@ -82,7 +83,7 @@ class Trial:
         tallies = {name: Tally() for name in self._recognisers}
         for owner, subject in enumerate(self.subjects):
             for index, path in enumerate(subject.probes[condition.light]):
-                picture = varied(photo(path), condition, (-1) ** index)
+                picture = varied(required_photo(path), condition, (-1) ** index)
                 for name, recognise in self._recognisers.items():
                     began = time.thread_time()
                     nearest, sureness = recognise(picture)

@@ -12,7 +12,6 @@ from edge_app.core.align import as_matrix
 from edge_app.core.arrays import Picture
 from edge_app.errors import BadInput
 from eigendoor_trainer.gallery import files_in, people_folders
-from eigendoor_trainer.photos import Unreadable, read_photo
 
 PEOPLE = 16
 PROBES = 4  # of each person, in each condition
@@ -67,13 +66,6 @@ def _subject(kind: str, name: str, files: list[Path]) -> Subject:
         sides, ranges = {path: abs(pan) for path, pan in level.items() if path.stem[8:9] == "2"}, PANS
     within = [[path for path, angle in sides.items() if least <= angle <= most] for least, most in ranges]
     return Subject(name, enrolled, [own[:: max(1, len(own) // PROBES)][:PROBES] for own in within])
-
-
-def photo(path: Path) -> Picture:
-    try:
-        return read_photo(path)
-    except Unreadable as error:
-        raise BadInput(f"{path}: {error}") from error
 
 
 def varied(picture: Picture, condition: Condition, side: int = 1) -> Picture:

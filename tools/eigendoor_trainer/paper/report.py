@@ -20,6 +20,7 @@ from eigendoor_trainer.gallery import files_in
 from eigendoor_trainer.paper import faces, figures
 from eigendoor_trainer.paper.experiments import EIGENFACES, Tally, Trial, rms_errors
 from eigendoor_trainer.paper.faces import Condition
+from eigendoor_trainer.photos import required_photo
 from eigendoor_trainer.recipe_1991 import Portrait, portrait
 
 # Per cent correct with nobody rejected, rejected for no errors, and correct with 20% rejected.
@@ -44,7 +45,7 @@ def paper(data: Path, folder: Path) -> None:
         panels[title] = {label: run(name, condition) for label, condition in conditions.items()}
     kinds = {kind: _pooled(list(panels[title].values())) for kind, title in zip(PRINTED, panels, strict=False)}
     every = files_in(sets["orl"][0].enrolled[0].parents[1])
-    table = _table(kinds, panels, rms_errors([faces.photo(path) for path in every]))
+    table = _table(kinds, panels, rms_errors([required_photo(path) for path in every]))
     write_atomically(folder / "results.md", table.encode())
     with charts.plain_text():
         _draw(folder, trials["orl"], prior, every[-1])
@@ -121,7 +122,7 @@ def _draw(folder: Path, trial: Trial, prior: Model, stranger: Path) -> None:
     assert isinstance(model.space, pixels.PixelSpace)
 
     def patch(path: Path) -> Picture:
-        picture = faces.varied(faces.photo(path), Condition())
+        picture = faces.varied(required_photo(path), Condition())
         return portrait(picture, observer.looks(picture)[0]).patch
 
     def covered(rows: slice) -> Floats:
@@ -143,7 +144,7 @@ def _draw(folder: Path, trial: Trial, prior: Model, stranger: Path) -> None:
     }
     mapped, walked = figures.face_map_and_head_path(prior)
     drawn = {
-        "eigenfaces": figures.eigenfaces([faces.photo(each.enrolled[0]) for each in trial.subjects], model.space),
+        "eigenfaces": figures.eigenfaces([required_photo(each.enrolled[0]) for each in trial.subjects], model.space),
         "projections": figures.projections(model, model.space, things),
         "occlusion": figures.projections(model, model.space, hidden),
         "face-map": mapped,
