@@ -1,1 +1,1 @@
-"""Writes TFLite graphs without TensorFlow."""
+"""Turns the published networks into int8 TFLite graphs, with neither torch nor TensorFlow."""

@@ -7,7 +7,8 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from numpy.lib.stride_tricks import sliding_window_view
 
-from edge_app.conversion.tflite_writer import Layer, Writer
+from edge_app.conversion.layers import Layer, rescale_channels
+from edge_app.conversion.tflite_writer import Writer
 from edge_app.core.arrays import FloatArray
 
 CLIPPED_SHARE = 1e-6  # of a hidden layer's values; more buys finer steps, but cost the finder precision
@@ -18,7 +19,7 @@ DAMPING = 0.02
 def int8_graph(layers: Sequence[Layer], samples: FloatArray, output_limit: float | None = None) -> bytes:
     """Quantise with per-channel weights; (n, ...) sample inputs set each activation's range."""
     layers = _equalised(layers, samples)
-    seen = _activations(layers, samples)
+    seen = activations(layers, samples)
     spans = [tuple(np.quantile(values, [CLIPPED_SHARE, 1 - CLIPPED_SHARE])) for values in seen]
     if output_limit is not None:
         spans[-1] = (-output_limit, output_limit)
@@ -27,7 +28,7 @@ def int8_graph(layers: Sequence[Layer], samples: FloatArray, output_limit: float
     return Writer(spans).write(layers, (1, *samples.shape[1:]))
 
 
-def _activations(layers: Sequence[Layer], samples: FloatArray) -> list[FloatArray]:
+def activations(layers: Sequence[Layer], samples: FloatArray) -> list[FloatArray]:
     """Every activation of the float graph, the input first, each as (n, ...)."""
     writer = Writer(None)
     interpreter = Interpreter(
@@ -48,11 +49,9 @@ def _equalised(layers: Sequence[Layer], samples: FloatArray) -> list[Layer]:
     """The same function, with every channel of a plain chain of convolutions filling the one range that int8 gives."""
     result = list(layers)
     if all(layer.weights.ndim == 4 and not layer.residual for layer in layers):
-        for index, values in enumerate(_activations(layers, samples)[1:-1]):
+        for index, values in enumerate(activations(layers, samples)[1:-1]):
             tops = np.quantile(np.abs(values), 0.9999, axis=(0, 1, 2)).clip(0.01)
-            this, after = result[index : index + 2]
-            result[index] = replace(this, weights=this.weights / tops[:, None, None, None], bias=this.bias / tops)
-            result[index + 1] = replace(after, weights=after.weights * tops)
+            result = rescale_channels(result, index, 1 / tops)
     return result
 
 

@@ -5,15 +5,16 @@ distance to each class, end to end. They have scales of their own, and are joine
 """
 
 import numpy as np
-from ai_edge_litert import schema_py_generated as schema
 
-from edge_app.conversion.tflite_writer import Layer, Writer
+from edge_app.conversion.layers import Layer, rounded
+from edge_app.conversion.tflite_writer import Writer
 from edge_app.core.arrays import FloatArray
 from edge_app.core.eigenfaces_1991.pixel_space import WINDOW_LENGTH
 
 # The largest size that each kind of value may have. A face vector has length 1, spread over 1,024 pixels.
 PIXEL, WEIGHT = 0.3, 1.0
 SQUARED_DISTANCE, SQUARED_CLASS_DISTANCE = 1.0, 2.0
+TRANSPOSE_SECOND, SECOND_AXIS = {1: np.bool_(True)}, {0: np.int32(1)}  # operators' options, by field number
 
 
 def network(eigenfaces: FloatArray, classes: FloatArray) -> bytes:
@@ -24,16 +25,14 @@ def network(eigenfaces: FloatArray, classes: FloatArray) -> bytes:
     writer = Writer([pixel, weight, pixel, *to_space, *to_classes])
 
     def dense(matrix: FloatArray, x: int) -> int:
-        scales = np.maximum(np.abs(matrix).max(axis=1), 1e-6) / 127
-        return writer.layer(Layer(matrix, np.zeros(len(matrix)), scales=scales), x)
+        return writer.layer(rounded(Layer(matrix, np.zeros(len(matrix)))), x)
 
     def reshaped(x: int, *shape: int) -> int:
-        target = writer.constant(np.array(shape, np.int32))
-        return writer.operator("RESHAPE", 1, schema.ReshapeOptionsT(newShape=list(shape)), [x, target], shape)
+        return writer.operator("RESHAPE", [x, writer.constant(np.array(shape, np.int32))], writer.activation(shape))
 
     def squared_distances(a: int, b: int, rows: int, length: int) -> int:
-        column = reshaped(writer.operator("SUB", 2, schema.SubOptionsT(), [a, b], (rows, length)), rows, 1, length)
-        return writer.operator("BATCH_MATMUL", 2, schema.BatchMatMulOptionsT(adjY=True), [column, column], (rows, 1, 1))
+        column = reshaped(writer.operator("SUB", [a, b], writer.activation((rows, length))), rows, 1, length)
+        return writer.operator("BATCH_MATMUL", [column, column], writer.activation((rows, 1, 1)), TRANSPOSE_SECOND)
 
     phi = writer.activation((1, WINDOW_LENGTH))
     omega = dense(eigenfaces, phi)  # eq. 7, the hidden layer
@@ -43,10 +42,7 @@ def network(eigenfaces: FloatArray, classes: FloatArray) -> bytes:
     from_classes = squared_distances(omega, stored, len(classes), count)  # eq. 8
     outputs = []
     for x in (omega, reconstruction, from_space, from_classes):
-        shape = writer.graph.tensors[x].shape
-        real = writer.operator("DEQUANTIZE", 2, schema.DequantizeOptionsT(), [x], shape)
-        outputs.append(reshaped(real, 1, int(np.prod(shape))))
-    length = count + WINDOW_LENGTH + 1 + len(classes)
-    return writer.finish(
-        writer.operator("CONCATENATION", 1, schema.ConcatenationOptionsT(axis=1), outputs, (1, length))
-    )
+        shape = writer.tensors[x].shape
+        outputs.append(reshaped(writer.operator("DEQUANTIZE", [x], writer.activation(shape)), 1, int(np.prod(shape))))
+    joined = writer.activation((1, count + WINDOW_LENGTH + 1 + len(classes)))
+    return writer.finish(writer.operator("CONCATENATION", outputs, joined, SECOND_AXIS))
