@@ -10,8 +10,11 @@ import cv2
 import numpy as np
 
 from edge_app.core.arrays import FloatArray, ImageArray
+from eigendoor_prior.data import public_sets
+from eigendoor_prior.data.labelling import Labeller
 
-NO_FACES = "no_faces"
+NO_FACES, FAIRFACE, CFP = "no_faces", "fairface", "cfp"
+TIGHT_SETS = (FAIRFACE, CFP, "yaleb")
 
 # Of each set, HELD_OUT_SHARE of the people are held out; of a small set HELD_OUT_PEOPLE, up to half of it.
 # Small sets are the ones shot with one camera, whose strangers are the hardest to tell apart.
@@ -27,6 +30,12 @@ class Photo:
     held_out: bool
     scores: FloatArray  # (faces,) the labeller's confidence
     points: FloatArray  # (faces, 7, 2) five landmarks and the box's two corners
+    group: str = ""  # FairFace's label
+
+    @property
+    def tight(self) -> bool:
+        """It shows little but the face."""
+        return self.source in TIGHT_SETS
 
     def subject(self, picture: ImageArray) -> int:
         """Which face is the named person's: the one nearest the middle."""
@@ -60,6 +69,22 @@ def read_photos(data: Path) -> list[Photo]:
     for index, path in enumerate(sorted((data / NO_FACES).iterdir())):
         photos.append(Photo(path, NO_FACES, "", index % 5 == 0, np.zeros(0), np.zeros((0, 7, 2))))
     return photos
+
+
+def read_public_photos(root: Path, yunet: Path, work: Path) -> list[Photo]:
+    """FairFace's adults and CFP. Their labels are kept in `work` for the next run."""
+    listed = {path: (FAIRFACE, path.stem, group) for path, group in public_sets.fairface(root, reporting=False).items()}
+    listed |= {path: (CFP, person, "") for path, person in public_sets.cfp(root).items()}
+    if not (stored := work / "labels.npy").exists():
+        labeller, unlabelled = Labeller(yunet), np.full((7, 2), np.nan)
+        found = (labeller.label(np.asarray(cv2.imread(str(path)))) for path in listed)
+        np.save(stored, np.array([unlabelled if points is None else points for points in found], np.float32))
+    held_out = _held_out({f"{source}/{name}" for source, name, _ in listed.values()})
+    return [
+        Photo(path, source, f"{source}/{name}", f"{source}/{name}" in held_out, np.ones(1), points[None], group)
+        for (path, (source, name, group)), points in zip(listed.items(), np.load(stored), strict=True)
+        if not np.isnan(points).any()
+    ]
 
 
 def _held_out(people: set[str]) -> set[str]:

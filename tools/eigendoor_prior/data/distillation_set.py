@@ -9,9 +9,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge_app.adapters.tflite import TfliteGraph
 from edge_app.core.arrays import FloatArray, ImageArray, IndexArray, l2_normalise
 from edge_app.core.detection.finder_io import MIRRORED
+from edge_app.core.graph import Graph
 from edge_app.core.imaging.geometry import LOOK_PX, TEMPLATE, estimate_transform, move
 from edge_app.core.imaging.pyramid import Pyramid
 from eigendoor_prior.data.dataset import Photo
@@ -27,13 +27,13 @@ STORED_PX = 100  # the grey copy that the network is taught from
 TEACHER_PX = 112  # the height of the usual five-point crop, which is 96 or 112 wide
 
 BYSTANDER_SCORE, BYSTANDER_PX = 0.9, 70  # the least for a face beside the subject; the rest are mostly blurred
-LOOKALIKES = 30  # the people nearest to a face, with whom it is mixed
+LOOKALIKE_CANDIDATES = 200
 COARSE = 16  # warps and masks are smooth, so they are computed on a grid of this side
 _GRID = np.stack(np.meshgrid(*[(np.arange(COARSE) + 0.5) * CANVAS_PX / COARSE - 0.5] * 2), axis=-1)
 
 
 class Mixer:
-    def __init__(self, photos: Sequence[Photo]) -> None:
+    def __init__(self, photos: Sequence[Photo], teacher: Callable[[ImageArray], FloatArray]) -> None:
         self.canvases: list[ImageArray] = []
         self.people: list[str] = []
         shapes = []
@@ -47,46 +47,27 @@ class Mixer:
                 self.canvases.append(canvas)
                 self.people.append(photo.person)
                 shapes.append(shape)
-        self.shapes = np.array(shapes)
+        self.shapes, features = np.array(shapes), np.array(list(map(teacher, self.canvases)))
+        self.embeddings = l2_normalise(features)
         self.yaws = self.shapes[:, 2, 0] - self.shapes[:, [0, 1, 3, 4], 0].mean(axis=1)
-        # Nobody dominates for having many photos, and turned heads, which are rare, are drawn more often.
-        counts = Counter(self.people)
-        self.weights = np.array([counts[person] ** -0.5 for person in self.people]) * (1 + (self.yaws / 14) ** 2)
+        # Nobody dominates for having many photos, and a face that is too blurred to teach much is drawn less often.
+        counts, norms = Counter(self.people), np.linalg.norm(features, axis=1)
+        weights = (
+            np.array([counts[person] ** -0.4 for person in self.people]) * (norms / np.median(norms)).clip(max=1.1) ** 4
+        )
         self.order = np.argsort(self.yaws)
-        self.cumulative = np.cumsum(self.weights[self.order]) / self.weights.sum()
+        self.cumulative = np.cumsum(weights[self.order]) / weights.sum()
 
     def any_three(self, rng: np.random.Generator) -> IndexArray:
-        """Three faces of like pose."""
-        at = rng.random()
-        near = np.abs(1 - np.abs(1 - at - rng.normal(0, 0.05, 3) * [0, 1, 1]))
-        return self.order[np.searchsorted(self.cumulative, near).clip(max=len(self.order) - 1)]
+        """Three faces of like pose. Half of the time the teacher also finds them alike, which makes a hard example."""
+        at, candidates = rng.random(), LOOKALIKE_CANDIDATES if rng.random() < 0.5 else 2
+        near = np.abs(1 - np.abs(1 - at - np.append(0, rng.normal(0, 0.04, candidates))))
+        first, *others = self.order[np.searchsorted(self.cumulative, near).clip(max=len(self.order) - 1)]
+        closest = np.argsort(self.embeddings[others] @ self.embeddings[first])[-2:]
+        return np.array([first, *np.array(others)[closest]])
 
-    def lookalikes(self, labels: FloatArray) -> Callable[[np.random.Generator], IndexArray]:
-        """A way to draw three people of like pose whom the teacher finds alike, from each face's (n, d) label.
-
-        Groups that are rare in the data are nearly always mixed with the majority, so the network never sees enough
-        of them to tell them apart. They show as faces with a few close neighbours and few others, and are drawn
-        more often here.
-        """
-        centred, people = l2_normalise(labels - labels.mean(axis=0)), np.unique(self.people, return_inverse=True)[1]
-        firsts = np.unique(people, return_index=True)[1]
-        similarities = np.where(people[:, None] == people[firsts], -1, centred @ centred[firsts].T)
-        ranked = np.sort(similarities, axis=1)
-        rarity = ranked[:, -LOOKALIKES:].mean(axis=1) - 2 * ranked[:, -len(firsts) // 8]
-        weights = self.weights * np.exp(1.4 * ((rarity - rarity.mean()) / rarity.std()).clip(max=2.2))
-        cumulative = np.cumsum(weights / weights.sum())
-        closest = firsts[
-            np.argsort(0.02 * np.abs(self.yaws[:, None] - self.yaws[firsts]) - similarities)[:, :LOOKALIKES]
-        ]
-
-        def draw(rng: np.random.Generator) -> IndexArray:
-            first = min(int(np.searchsorted(cumulative, rng.random())), len(cumulative) - 1)
-            return np.array([first, *rng.choice(closest[first], 2, replace=False)])
-
-        return draw
-
-    def mixture(self, chosen: IndexArray, rng: np.random.Generator) -> ImageArray:
-        """A new (128, 128, 3) face: one, two or three of the chosen, morphed, blended or joined in bands."""
+    def mixture(self, chosen: IndexArray, rng: np.random.Generator) -> tuple[ImageArray, FloatArray]:
+        """A new (128, 128, 3) face and its landmarks: one, two or three of the chosen, blended or joined."""
         masks = _masks(rng)
         chosen = chosen[: len(masks)]
         shape = np.tensordot(rng.dirichlet(np.ones(len(chosen))), self.shapes[chosen], 1)
@@ -97,7 +78,7 @@ class Mixer:
         for face, tone, mask in zip(faces, tones, masks, strict=True):
             weights = (mask[..., None] * (tones[0] / tone).clip(0.4, 2.5)).astype(np.float32)
             mixed += cv2.resize(weights, (CANVAS_PX, CANVAS_PX)) * face
-        return cv2.convertScaleAbs(mixed)
+        return cv2.convertScaleAbs(mixed), shape
 
     def light_maps(self, count: int = 400) -> FloatArray:
         """(count, 100, 100) log ratios of the most unevenly lit frontal faces to their person's average face."""
@@ -119,42 +100,35 @@ class Mixer:
 @dataclass(frozen=True)
 class DistillationSet:
     faces: ImageArray  # (n, 100, 100)
+    landmarks: FloatArray  # (n, 5, 2)
     labels: FloatArray  # (n, d) the teacher's embeddings
+    light_maps: FloatArray  # see Mixer.light_maps
 
 
-def label_with_teacher(
-    photos: Sequence[Photo], teacher: Path, counts: tuple[int, int], seed: int, work: Path
-) -> tuple[DistillationSet, DistillationSet, FloatArray]:
-    """Mixtures of anybody, mixtures of lookalikes, and light maps. All are kept in `work` for the next run."""
-    mixer, graph = Mixer(photos), TfliteGraph(teacher.read_bytes())
-    left = (CANVAS_PX - graph.input_shape[1]) // 2
+def label_with_teacher(photos: Sequence[Photo], teacher: Graph, count: int, seed: int, work: Path) -> DistillationSet:
+    """It is kept in `work` for the next run."""
+    left = (CANVAS_PX - teacher.input_shape[1]) // 2
+    levels = teacher.encode(np.linspace(-1, 1, 256))
 
-    def label(face: ImageArray) -> FloatArray:
-        red_first = cv2.cvtColor(face[:TEACHER_PX, left:-left], cv2.COLOR_BGR2RGB).astype(np.float32)
-        return l2_normalise(graph.run(graph.encode((red_first - 127.5) / 128)))
+    def features(face: ImageArray) -> FloatArray:
+        return teacher.run(cv2.LUT(cv2.cvtColor(face[:TEACHER_PX, left:-left], cv2.COLOR_BGR2RGB), levels))
 
-    def labelled_set(
-        name: str, count: int, choose: Callable[[np.random.Generator], IndexArray], seed: int
-    ) -> DistillationSet:
-        faces_path, labels_path = work / f"{name}.npy", work / f"{name}_labels.npy"
-        if not labels_path.exists():
-            rng, labels = np.random.default_rng(seed), []
-            faces = np.lib.format.open_memmap(faces_path, "w+", np.uint8, (count, STORED_PX, STORED_PX))
-            for index in range(count):
-                face = mixer.mixture(choose(rng), rng)
-                labels.append(label(face))
-                faces[index] = _stored(face, infrared=index % 8 == 0)
-                if (index + 1) % 20000 == 0:
-                    log.info("%s: %d of %d", name, index + 1, count)
-            faces.flush()
-            np.save(labels_path, labels)
-        return DistillationSet(np.load(faces_path, mmap_mode="r"), np.load(labels_path))
-
-    anybody = labelled_set("mixtures", counts[0], mixer.any_three, seed)
-    lookalikes = labelled_set(
-        "lookalikes", counts[1], mixer.lookalikes(np.array([*map(label, mixer.canvases)])), seed + 1
-    )
-    return anybody, lookalikes, mixer.light_maps()
+    faces_path, rest_path = work / "mixtures.npy", work / "mixture_labels.npz"
+    if not rest_path.exists():
+        mixer, rng = Mixer(photos, features), np.random.default_rng(seed)
+        faces = np.lib.format.open_memmap(faces_path, "w+", np.uint8, (count, STORED_PX, STORED_PX))
+        labels, shapes = np.zeros((count, teacher.output_shape[-1]), np.float16), np.zeros((count, 5, 2), np.float32)
+        for index in range(count):
+            face, shapes[index] = mixer.mixture(mixer.any_three(rng), rng)
+            labels[index], faces[index] = l2_normalise(features(face)), _stored(face, infrared=index % 8 == 0)
+            if (index + 1) % 20_000 == 0:
+                log.info("mixtures: %d of %d", index + 1, count)
+        faces.flush()
+        np.savez(rest_path, landmarks=shapes * STORED_PX / CANVAS_PX, labels=labels, light_maps=mixer.light_maps())
+    with np.load(rest_path) as rest:
+        return DistillationSet(
+            np.load(faces_path, mmap_mode="r"), rest["landmarks"], rest["labels"], rest["light_maps"]
+        )
 
 
 def _whole_faces(photo: Photo, picture: ImageArray) -> FloatArray:
@@ -175,9 +149,9 @@ def _stored(face: ImageArray, infrared: bool = False) -> ImageArray:
 def _masks(rng: np.random.Generator) -> list[FloatArray]:
     """Each face's share of every point; they add up to 1."""
     kind, x, y = rng.random(), _GRID[..., 0], _GRID[..., 1]
-    if kind < 0.2:
+    if kind < 0.3:
         return [np.ones_like(x)]
-    if kind < 0.45:
+    if kind < 0.5:
         first = np.full_like(x, rng.uniform(0.3, 0.7))
     elif kind < 0.7:
         first = _step(rng.uniform(58, 84) - y)

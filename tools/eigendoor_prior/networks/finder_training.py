@@ -8,17 +8,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edge_app.conversion.tflite_writer import Layer
+from edge_app.conversion.layers import Layer
 from edge_app.core.arrays import FloatArray, ImageArray
 from edge_app.core.detection import finder_io
 from eigendoor_prior.data.augmentation import degrade
-from eigendoor_prior.data.dataset import Photo
+from eigendoor_prior.data.dataset import CFP, FAIRFACE, NO_FACES, Photo
 from eigendoor_prior.networks.finder_crops import Crops
 from eigendoor_prior.networks.layers import Trunk
 from eigendoor_prior.networks.training_loop import train_loop
 
-PLAN = [(8, 2, False), (16, 2, False), (16, 1, False), (32, 2, False), (32, 1, False), (32, 1, False), (32, 1, False)]
+PLAN = [(8, 2, False), (16, 2, False), (16, 1, False), (32, 2, False), *[(32, 1, False)] * 4]
 BATCH = 96
+LARGE_SETS = (FAIRFACE, CFP, NO_FACES)  # the finder is trained without their held-out part, which sets its thresholds
 
 
 class FinderNetwork(nn.Module):
@@ -37,7 +38,7 @@ class FinderNetwork(nn.Module):
 
 def train_finder(photos: Sequence[Photo], steps: int, seed: int, work: Path) -> tuple[list[Layer], FloatArray]:
     """The finder's layers, and (n, 64, 64, 1) sample inputs for quantising them."""
-    crops = Crops([photo for photo in photos if photo.person or not photo.held_out])
+    crops = Crops([photo for photo in photos if not (photo.held_out and photo.source in LARGE_SETS)])
     torch.manual_seed(seed)
     network = FinderNetwork()
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from edge_app.conversion.tflite_writer import Layer
+from edge_app.conversion.layers import Layer
 
 
 class Block(nn.Module):
