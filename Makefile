@@ -1,7 +1,7 @@
 PYTHON ?= python3
 DATA ?= ../shared/data
 PEERS ?= peers
-TEACHER ?= $(PEERS)/inference_model_993_quant.tflite
+SETS ?= sets
 
 .PHONY: demo test lint check-install bench bench-arm soak fuzz prior test-arm test-ha test-picamera2 test-rtsp test-systemd
 
@@ -42,7 +42,7 @@ fuzz: .venv/ready
 	.venv/bin/pytest --numprocesses 2 --hypothesis-profile fuzz tests/formats tests/test_config.py tests/service/test_mqtt_commands.py
 
 prior: .venv/torch
-	.venv/bin/python -m eigendoor_prior "$(DATA)/train" $(if $(TEACHER),--teacher "$(TEACHER)",--no-teacher) $(ARGS)
+	.venv/bin/python -m eigendoor_prior "$(DATA)/train" $(if $(PEERS),--networks "$(PEERS)") $(if $(SETS),--public-sets "$(SETS)") $(ARGS)
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -3,7 +3,7 @@ import pytest
 
 from edge_app.adapters.model_loader import open_model
 from edge_app.adapters.tflite import TfliteGraph
-from edge_app.conversion.tflite_writer import Layer, float_graph
+from edge_app.conversion.tflite_writer import float_graph
 from eigendoor_prior.data.dataset import read_photos
 from eigendoor_prior.networks.quantisation import int8_graph
 from support.cli import run
@@ -40,10 +40,10 @@ def test_a_person_is_wholly_held_out_or_not_at_all(data):
 
 
 @pytest.mark.usefixtures("torch")
-def test_a_brief_rebuild_gives_a_prior_that_trains_with_a_teacher_and_without(data, tmp_path, monkeypatch):
+def test_a_brief_rebuild_gives_a_prior_that_trains(data, tmp_path, monkeypatch):
     from eigendoor_prior import rebuild
 
-    for name, value in {"FINDER_STEPS": 1200, "NETWORK_STEPS": 12, "MIXTURES": 400, "LOOKALIKES": 200}.items():
+    for name, value in {"FINDER_STEPS": 1200}.items():
         monkeypatch.setattr(rebuild, name, value)
     small = tmp_path / "data"
     small.mkdir()
@@ -51,15 +51,8 @@ def test_a_brief_rebuild_gives_a_prior_that_trains_with_a_teacher_and_without(da
         (small / name).symlink_to(data / "train" / name)
     header, *rows = (data / "train" / "faces.csv").read_text().splitlines()
     (small / "faces.csv").write_text("\n".join([header, *(r for r in rows if r.startswith(("london", "lfw/A")))]))
-    rng, teacher = np.random.default_rng(0), tmp_path / "teacher.tflite"
-    layers = [
-        Layer(rng.standard_normal((2, 8, 8, 3)), np.zeros(2), 8),
-        Layer(rng.standard_normal((32, 336)), np.zeros(32)),
-    ]
-    teacher.write_bytes(float_graph(layers, (1, 112, 96, 3)))
-    outputs = [tmp_path / name for name in ("prior.eigen", "float.eigen", "made_up.npz")]
-    for choice in (teacher, None):
-        rebuild.rebuild(small, choice, tmp_path / "work", outputs, effort=1, seed=0)
-        assert (open_model(outputs[0])[0].recipe.network is None) == (choice is None)
-        trained = run("train", data / "test" / "yale", "-o", tmp_path / "a.eigen", "--prior", tmp_path / "prior.eigen")
-        assert "15 people" in trained.out
+    outputs = rebuild.Outputs(*(tmp_path / name for name in ("prior.eigen", "float.eigen", "fits.npz", "faces.npz")))
+    rebuild.rebuild(rebuild.Inputs(small, None, None), tmp_path / "work", outputs)
+    assert open_model(outputs.prior)[0].recipe.network is None
+    trained = run("train", data / "test" / "yale", "-o", tmp_path / "a.eigen", "--prior", outputs.prior)
+    assert "15 people" in trained.out

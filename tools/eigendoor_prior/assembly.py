@@ -1,30 +1,37 @@
 """Puts the trained parts together as a calibrated prior, in int8 and in float."""
 
-import dataclasses
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edge_app.adapters.tflite import TfliteGraph
-from edge_app.conversion.tflite_writer import Layer, float_graph
+from edge_app.conversion.layers import Layer, followed_by
+from edge_app.conversion.tflite_writer import float_graph
 from edge_app.core.arrays import FloatArray, l2_normalise
 from edge_app.core.default_recipe import DefaultRecipe
-from edge_app.core.embedding.face_space import FaceSpace, join
+from edge_app.core.detection.finder import FinderThresholds
+from edge_app.core.embedding.descriptor import Fusion
 from edge_app.core.embedding.gradients import gradients
 from edge_app.core.embedding.network import builtin_features
+from edge_app.core.embedding.quality import QualityLimits
 from edge_app.core.imaging.pyramid import Pyramid
+from edge_app.core.look import Look
 from edge_app.core.matching.calibration import Calibration, ImpostorDistribution
-from edge_app.formats.model import Model
+from eigendoor_prior.data.accessories import COVER_ABOVE, COVER_BELOW
 from eigendoor_prior.data.aligned_faces import AlignedFace
-from eigendoor_prior.fitting import face_space
+from eigendoor_prior.fitting import projections
 from eigendoor_prior.fitting.calibration import calibrate
+from eigendoor_prior.fitting.views import fit_views
 from eigendoor_prior.networks.quantisation import int8_graph
 
 log = logging.getLogger(__name__)
 
-FACES_KEPT = 0.997  # the share of held-out clean faces that lie within the limit of face space
+# Chosen on held-out people and on the held-out photos without a face.
+FINDER_THRESHOLDS = FinderThresholds(face=2.0, confident=4.0)
+LIMITS = QualityLimits(min_contrast=2.5, min_sharpness=0.11, min_feature_norm=0.5, min_eye_mouth_ratio=0.58)
+GRADIENT_WEIGHT, COHORT_SOFTMAX_SCALE, COHORT_WEIGHT = 0.8, 25.0, 1.2
 SAMPLES = 2000  # that set the projection's int8 ranges
 
 
@@ -43,44 +50,54 @@ class Trained:
 
 def assemble(
     finder: Trained, network: Trained | None, aligned_faces: Sequence[AlignedFace], seed: int
-) -> tuple[Model, Model]:
+) -> tuple[DefaultRecipe, DefaultRecipe]:
     """The int8 prior, and its float twin with the same thresholds."""
-    fitted = [aligned_face for aligned_face in aligned_faces if not aligned_face.photo.held_out]
-    described = np.array([gradients(aligned_face.crop) for aligned_face in fitted])
-    fit = face_space.fit_projection(described, fitted)
-    described -= fit.mean_face
-    projection = Trained([fit.layer], described[:: max(1, len(described) // SAMPLES)])
-    embeddings = l2_normalise(described @ fit.layer.weights[face_space.EIGENFACES :].T)
+    described = np.array([gradients(each.crop) for each in aligned_faces])
+    views = fit_views(described, aligned_faces)
+    described -= views.space.mean_faces[0]
+    # The first stage names no covered face, so its projections are fitted on the rest.
+    rows = [
+        n
+        for n, each in enumerate(aligned_faces)
+        if not (each.photo.held_out or each.condition in (*COVER_ABOVE, *COVER_BELOW))
+    ]
+    fitted = [aligned_faces[row] for row in rows]
+    identity = projections.gradient_projection(described[rows], fitted)
+    layer = Layer(np.vstack([views.layer.weights, identity.weights]), np.concatenate([views.layer.bias, identity.bias]))
+    projection = Trained([layer], described[:: max(1, len(described) // SAMPLES)])
+    fusion = Fusion(GRADIENT_WEIGHT, np.zeros((0, 0)), COHORT_SOFTMAX_SCALE, COHORT_WEIGHT)
+    training = [n for n, each in enumerate(aligned_faces) if not each.photo.held_out]
+    embeddings = l2_normalise(described[training] @ identity.weights.T + identity.bias)
     if network:
-        *trunk, head = network.layers
         graph = TfliteGraph(network.float32())
-        features = np.array([builtin_features(graph, aligned_face.crop) for aligned_face in fitted])
-        whitening = face_space.whitening(features, fitted)
-        head = Layer(whitening.weights @ head.weights, whitening.weights @ head.bias + whitening.bias)
-        network = Trained([*trunk, head], network.samples)
-        embeddings = join(embeddings, features @ whitening.weights.T + whitening.bias, face_space.GRADIENT_WEIGHT)
-    cohorts = face_space.fit_cohorts(embeddings, fitted, seed)
-    space = FaceSpace(fit.mean_face, fit.stds, np.inf, face_space.GRADIENT_WEIGHT, cohorts)
-
-    unset = Calibration(ImpostorDistribution(0, 1), ImpostorDistribution(0, 1), 0, 0)
-    prior = DefaultRecipe(finder.int8(), projection.int8(), network.int8() if network else None, space, unset)
-    prior = _calibrated(prior, [aligned_face for aligned_face in aligned_faces if aligned_face.photo.held_out], seed)
-    twin = dataclasses.replace(prior, finder=finder.float32(), projection=projection.float32())
-    return Model(prior), Model(dataclasses.replace(twin, network=network.float32() if network else None))
-
-
-def _calibrated(prior: DefaultRecipe, held_out: Sequence[AlignedFace], seed: int) -> DefaultRecipe:
-    descriptor = prior.descriptor(TfliteGraph)
-    distances = np.array([descriptor.project(aligned_face.crop)[0] for aligned_face in held_out])
-    max_distance = float(np.quantile(distances[[aligned_face.clean for aligned_face in held_out]], FACES_KEPT))
-    faces = [
-        aligned_face for aligned_face, distance in zip(held_out, distances, strict=True) if distance <= max_distance
-    ]
-    looks = [
-        descriptor.describe(aligned_face.face, aligned_face.crop, Pyramid(aligned_face.crop)) for aligned_face in faces
-    ]
-    calibration = calibrate(faces, [look for look in looks if look], seed)
-    log.info("%d types, limit of face space %.3f, %s", len(prior.space.cohorts), max_distance, calibration)
-    return dataclasses.replace(
-        prior, space=dataclasses.replace(prior.space, max_distance=max_distance), calibration=calibration
+        features = np.array([builtin_features(graph, aligned_faces[row].crop) for row in training])
+        head = projections.feature_projection(features[np.isin(training, rows)], fitted)
+        network = Trained(followed_by(network.layers, head), network.samples)
+        embeddings = fusion.join(embeddings, features @ head.weights.T + head.bias)
+    cohorts = projections.fit_cohorts(embeddings, [aligned_faces[row] for row in training], seed)
+    prior = DefaultRecipe(
+        finder=finder.int8(),
+        finder_thresholds=FINDER_THRESHOLDS,
+        projection=projection.int8(),
+        space=views.space,
+        network=network.int8() if network else None,
+        custom_network=False,
+        fusion=replace(fusion, cohorts=cohorts),
+        limits=LIMITS,
+        first_stage_calibration=Calibration(ImpostorDistribution(0, 1), ImpostorDistribution(0, 1), 0, 0),
     )
+    calibration = calibrate(*held_out_looks(prior, aligned_faces), seed)
+    log.info("%d cohorts, limits of face space %s, %s", len(cohorts), views.space.max_distances, calibration)
+    prior = replace(prior, first_stage_calibration=calibration)
+    twin = replace(prior, finder=finder.float32(), projection=projection.float32())
+    return prior, replace(twin, network=network.float32() if network else None)
+
+
+def held_out_looks(recipe: DefaultRecipe, aligned_faces: Sequence[AlignedFace]) -> tuple[list[AlignedFace], list[Look]]:
+    """Those that the recipe would match."""
+    descriptor, faces, looks = recipe.descriptor(TfliteGraph), [], []
+    for each in (each for each in aligned_faces if each.photo.held_out):
+        if (look := descriptor.describe(each.face, each.crop, Pyramid(each.crop))) and not look.quality.reject_reason:
+            faces.append(each)
+            looks.append(look)
+    return faces, looks

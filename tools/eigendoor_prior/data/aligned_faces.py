@@ -1,6 +1,7 @@
-"""Each training photo's subject as the pipeline itself finds and aligns it, and poor and turned copies of it."""
+"""Each training photo's subject as the pipeline itself aligns it, and poor and dressed copies of it."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -9,79 +10,74 @@ import numpy as np
 from edge_app.core.analyser import align
 from edge_app.core.arrays import FloatArray, ImageArray
 from edge_app.core.detection.finder import Finder
-from edge_app.core.embedding.quality import pose
+from edge_app.core.embedding.verifier import Verifier
 from edge_app.core.face import Face
-from edge_app.core.imaging.geometry import LOOK_PX, TEMPLATE, estimate_transform
-from edge_app.core.imaging.pyramid import Pyramid
-from eigendoor_prior.data.dataset import Photo
-from eigendoor_prior.data.pose_synthesis import turning
+from edge_app.core.imaging.pyramid import Pyramid, as_grey
+from eigendoor_prior.data.accessories import KINDS, any_kind, draw_accessory
+from eigendoor_prior.data.dataset import FAIRFACE, FIW, Photo
 
-POOR_COPIES, HELD_OUT_POOR_COPIES = 1, 3
-TURNED_SHARE, HEADS = 0.5, 300  # of the photos also get a copy on one of these model heads; every held-out one does
-TURNED_PX, TURNED_REACH = 136, 1.7
-FACE_ON_TURN = 0.35
+log = logging.getLogger(__name__)
+
+CLEAN, POOR = "clean", "poor"  # every other condition is a kind of accessory
+COPIED_SHARE = {FAIRFACE: 0.3}  # of a set's photos that are fitted on; by default all
+SHARED_DESIGNS = 3  # held-out people wear the very same few accessories, which is the hardest case
 
 
 @dataclass(frozen=True, eq=False)
 class AlignedFace:
     photo: Photo
-    clean: bool  # the photo itself, and not a poor or turned copy
+    condition: str
     face: Face
     crop: ImageArray
+    features: FloatArray | None  # the verifier's, before whitening
+
+    @property
+    def clean(self) -> bool:
+        return self.condition == CLEAN
 
 
-def collect(photos: Sequence[Photo], finder: Finder, seed: int) -> list[AlignedFace]:
+def collect(photos: Sequence[Photo], finder: Finder, verifier: Verifier | None, seed: int) -> list[AlignedFace]:
     rng, aligned_faces = np.random.default_rng(seed), []
-    heads = [turning(TURNED_PX, TURNED_REACH, rng) for _ in range(HEADS)]
-    for photo in photos:
-        grey = photo.grey()
-        subject = Face(photo.points[photo.subject(grey)].astype(float), 0)
-        copies = [(grey, subject)]
-        for _ in range(HELD_OUT_POOR_COPIES if photo.held_out else POOR_COPIES):
-            copy = _poor_copy(grey, subject, rng)
-            copies.append((copy, Face(subject.points * copy.shape[1] / grey.shape[1], 0)))
-        if (photo.held_out or rng.random() < TURNED_SHARE) and pose(subject)[0] < FACE_ON_TURN:
-            copies.append(_turned_copy(grey, subject, heads[rng.integers(HEADS)], rng))
-        for picture, expected in copies:
-            pyramid = Pyramid(picture)
-            face = next(filter(expected.overlaps, finder.find(pyramid)), None)
-            if face and (aligned := align(finder, pyramid, face)):
-                aligned_faces.append(AlignedFace(photo, picture is grey, *aligned))
+    for count, photo in enumerate(photos, 1):
+        for condition, picture, expected in _copies(photo, rng):
+            pyramid = Pyramid(as_grey(picture))
+            near = finder.refine(pyramid, expected)
+            if (face := near and finder.refine_landmarks(pyramid, near)) and (aligned := align(finder, pyramid, face)):
+                features = verifier.features(picture, aligned[0]) if verifier else None
+                aligned_faces.append(AlignedFace(photo, condition, *aligned, features))
+        if count % 5000 == 0:
+            log.info("aligned %d of %d photos", count, len(photos))
     return aligned_faces
 
 
-def _turned_copy(
-    grey: ImageArray, subject: Face, head: FloatArray, rng: np.random.Generator
-) -> tuple[ImageArray, Face]:
-    """The subject turned aside before a plain wall, and about where the face then is."""
-    template = (TEMPLATE + 0.5 - LOOK_PX / 2) * TURNED_PX / (TURNED_REACH * LOOK_PX) + (TURNED_PX - 1) / 2
-    face_on = Pyramid(grey).crop(estimate_transform(subject.landmarks, template), TURNED_PX, TURNED_PX)
-    across, down = cv2.split((head[..., :2] + 1) * TURNED_PX / 2 - 0.5)
-    turned = cv2.remap(
-        cv2.flip(face_on, 1) if rng.random() < 0.5 else face_on,
-        across,
-        down,
-        cv2.INTER_LINEAR,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
-    wall = rng.uniform(20, 250) + rng.normal(0, 1.5, turned.shape)
-    picture = (wall + head[..., 2] * (turned - wall)).clip(0, 255).astype(np.uint8)
-    return picture, Face(np.vstack([template, np.array([[0.15, 0.15], [0.85, 0.85]]) * TURNED_PX]), 0)
+def _copies(photo: Photo, rng: np.random.Generator) -> Iterator[tuple[str, ImageArray, Face]]:
+    picture = photo.colour()
+    subject = Face(photo.points[photo.subject(picture)].astype(float))
+    yield CLEAN, picture, subject
+    if photo.source == FIW or (not photo.held_out and rng.random() >= COPIED_SHARE.get(photo.source, 1)):
+        return
+    thorough = photo.held_out and photo.source != FAIRFACE
+    for _ in range(2 if thorough else 1):
+        copy = _poor_copy(picture, subject, rng)
+        yield POOR, copy, Face(subject.points * copy.shape[1] / picture.shape[1])
+    for kind in KINDS if thorough else [any_kind(rng)]:
+        design = np.random.default_rng(rng.integers(SHARED_DESIGNS)) if thorough else rng
+        yield kind, draw_accessory(picture, subject.points, kind, design), subject
 
 
-def _poor_copy(grey: ImageArray, subject: Face, rng: np.random.Generator) -> ImageArray:
-    """Smaller, and at random tightly cropped, blurred, dim and noisy."""
+def _poor_copy(picture: ImageArray, subject: Face, rng: np.random.Generator) -> ImageArray:
+    """Smaller, and at random tightly cropped, grey, blurred, dim and noisy."""
+    if rng.random() < 0.2:
+        reach, middle = subject.size * rng.uniform(0.35, 0.55, (2, 2)), subject.landmarks.mean(axis=0)[::-1]
+        sides = zip(picture.shape, middle, reach, strict=False)
+        rows, columns = (np.arange(n).clip(at - a, at + b).astype(int) for n, at, (a, b) in sides)
+        picture = picture[np.ix_(rows, columns)]  # the crop's edge is repeated, as alignment would
     if rng.random() < 0.25:
-        reach = subject.size * rng.uniform(0.3, 0.55, (2, 2))
-        middle = subject.landmarks.mean(axis=0)[::-1]
-        rows, columns = (
-            np.arange(n).clip(at - a, at + b) for n, at, (a, b) in zip(grey.shape, middle, reach, strict=True)
-        )
-        grey = grey[np.ix_(rows.astype(int), columns.astype(int))]  # the crop's edge is repeated, as alignment would
-    scale = min(1.0, rng.uniform(28, 110) / subject.size)
-    copy: FloatArray = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA).astype(np.float32)
+        picture = picture[..., 2:].repeat(3, axis=2)  # red is the nearest thing to infrared
+    scale = min(1.0, rng.uniform(34, 110) / subject.size)
+    copy: FloatArray = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA).astype(np.float32)
     if rng.random() < 0.6:
-        copy = cv2.GaussianBlur(copy, (0, 0), rng.uniform(0.005, 0.045) * subject.size * scale)
+        copy = cv2.GaussianBlur(copy, (0, 0), rng.uniform(0.005, 0.035) * subject.size * scale)
     if rng.random() < 0.6:
-        copy = copy * 0.06 ** rng.random() + rng.normal(0, rng.uniform(0, 7), copy.shape)
+        copy = copy * 0.08 ** rng.random() + rng.normal(0, rng.uniform(0, 7), (*copy.shape[:2], 1))
     return copy.round().clip(0, 255).astype(np.uint8)

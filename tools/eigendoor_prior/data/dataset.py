@@ -3,6 +3,7 @@
 import csv
 import zlib
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from edge_app.core.arrays import FloatArray, ImageArray
 from eigendoor_prior.data import public_sets
 from eigendoor_prior.data.labelling import Labeller
 
-NO_FACES, FAIRFACE, CFP = "no_faces", "fairface", "cfp"
+NO_FACES, FAIRFACE, CFP, FIW = "no_faces", "fairface", "cfp", "fiw"
 TIGHT_SETS = (FAIRFACE, CFP, "yaleb")
 
 # Of each set, HELD_OUT_SHARE of the people are held out; of a small set HELD_OUT_PEOPLE, up to half of it.
@@ -75,16 +76,38 @@ def read_public_photos(root: Path, yunet: Path, work: Path) -> list[Photo]:
     """FairFace's adults and CFP. Their labels are kept in `work` for the next run."""
     listed = {path: (FAIRFACE, path.stem, group) for path, group in public_sets.fairface(root, reporting=False).items()}
     listed |= {path: (CFP, person, "") for path, person in public_sets.cfp(root).items()}
-    if not (stored := work / "labels.npy").exists():
-        labeller, unlabelled = Labeller(yunet), np.full((7, 2), np.nan)
-        found = (labeller.label(np.asarray(cv2.imread(str(path)))) for path in listed)
-        np.save(stored, np.array([unlabelled if points is None else points for points in found], np.float32))
+    labels = _labels(list(listed), yunet, work / "labels.npy")
     held_out = _held_out({f"{source}/{name}" for source, name, _ in listed.values()})
     return [
         Photo(path, source, f"{source}/{name}", f"{source}/{name}" in held_out, np.ones(1), points[None], group)
-        for (path, (source, name, group)), points in zip(listed.items(), np.load(stored), strict=True)
+        for (path, (source, name, group)), points in zip(listed.items(), labels, strict=True)
         if not np.isnan(points).any()
     ]
+
+
+def read_relatives(root: Path, yunet: Path, work: Path) -> tuple[list[Photo], set[tuple[str, str]]]:
+    """FIW's photos, which only set thresholds, and the pairs of people who are close relatives."""
+    families = public_sets.fiw(root, reporting=False)
+
+    def person(path: Path) -> str:
+        return f"{FIW}/{path.parent.parent.name}/{path.parent.name}"
+
+    paths = [path for family in families for own in family.photos.values() for path in own]
+    photos = [
+        Photo(path, FIW, person(path), True, np.ones(1), points[None])
+        for path, points in zip(paths, _labels(paths, yunet, work / "fiw_labels.npy"), strict=True)
+        if not np.isnan(points).any()
+    ]
+    return photos, {(person(own.photos[a][0]), person(own.photos[b][0])) for own in families for a, b in own.relatives}
+
+
+def _labels(paths: Sequence[Path], yunet: Path, stored: Path) -> FloatArray:
+    """(n, 7, 2), with NaN for a photo that YuNet cannot label."""
+    if not stored.exists():
+        labeller, unlabelled = Labeller(yunet), np.full((7, 2), np.nan)
+        found = (labeller.label(np.asarray(cv2.imread(str(path)))) for path in paths)
+        np.save(stored, np.array([unlabelled if points is None else points for points in found], np.float32))
+    return np.load(stored)
 
 
 def _held_out(people: set[str]) -> set[str]:

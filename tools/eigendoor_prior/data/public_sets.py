@@ -46,8 +46,8 @@ def fiw(root: Path, reporting: bool) -> list[Family]:
     for folder in sorted((root / FIW / "train").glob("F*")):
         if int(folder.name[1:]) % 4 and _is_for_reporting(folder.name) == reporting:
             photos = {member.name: own for member in sorted(folder.iterdir()) if (own := sorted(member.glob("*.jpg")))}
-            own = {(a, b) for (family, a), (_, b) in pairs if family == folder.name and {a, b} <= photos.keys()}
-            families.append(Family(photos, own | {(b, a) for a, b in own}))
+            related = {(a, b) for (family, a), (_, b) in pairs if family == folder.name and {a, b} <= photos.keys()}
+            families.append(Family(photos, related | {(b, a) for a, b in related}))
     return families
 
 

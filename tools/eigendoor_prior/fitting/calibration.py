@@ -1,4 +1,4 @@
-"""Fits the thresholds on people who were held out of everything else."""
+"""Fits the first stage's thresholds, on people who were held out of everything else."""
 
 import itertools
 import logging
@@ -14,7 +14,7 @@ from edge_app.core.look import Look
 from edge_app.core.matching.calibration import Calibration, ImpostorDistribution
 from edge_app.core.matching.class_vectors import person_vectors, texture_similarity
 from edge_app.core.matching.rates import DEFAULT_STRICTNESS, TARGET_FPIR
-from eigendoor_prior.data.aligned_faces import AlignedFace
+from eigendoor_prior.data.aligned_faces import CLEAN, POOR, AlignedFace
 from eigendoor_trainer.training.impostors import fit_impostors
 
 log = logging.getLogger(__name__)
@@ -25,8 +25,9 @@ CLASS_VECTORS = 8  # of a usual household; only to choose where the tails must b
 SLOPES = np.linspace(0.3, 0.7, 9).round(2)
 # Every set must meet the target when enrolled from its clean photos. The hardest cases, enrolled from poor photos at
 # the strangers' own camera, may name this many times as many: 0.3% where the target is 0.1%.
-HARDEST_ALLOWANCE = 3
-MIN_PEOPLE = 5  # a set with fewer has no tail to speak of
+HARDEST_TOLERANCE = 3
+NEAR_MISS_FPIR = 0.03  # of clean strangers in the usual set are not ruled out
+MIN_PEOPLE, MIN_PAIRS = 5, 1200  # a set with fewer has no tail to speak of
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Case:
 
     source: str
     name: str
-    allowance: float
+    tolerance: float
     similarities: FloatArray  # (class vectors, looks)
     texture_similarity: FloatArray  # (class vectors,)
     strangers: IndexArray  # (class vectors, looks)
@@ -46,7 +47,7 @@ def calibrate(aligned_faces: Sequence[AlignedFace], looks: Sequence[Look], seed:
     sets: dict[str, list[tuple[AlignedFace, Look]]] = defaultdict(list)
     for aligned_face, look in zip(aligned_faces, looks, strict=True):
         if not look.quality.reject_reason:
-            sets[aligned_face.photo.source].append((aligned_face, look))
+            sets[aligned_face.photo.group or aligned_face.photo.source].append((aligned_face, look))
     sets = {name: own for name, own in sets.items() if len({s.photo.person for s, _ in own}) >= MIN_PEOPLE}
     strangers, same = zip(*map(_pairs, sets.values()), strict=True)
     # A lone photo is treated as if it came from the set whose photos of one person are the most alike.
@@ -58,11 +59,17 @@ def calibrate(aligned_faces: Sequence[AlignedFace], looks: Sequence[Look], seed:
     for case in cases:
         shares = (f"{_share(case, which, offset_slope, classes):.5f}" for which in (case.family, case.strangers))
         log.info("%s: family named %s, strangers %s for each class vector", case.name, *shares)
-    return Calibration(fit_impostors(np.concatenate(strangers)), classes, float(offset_slope), single_photo_similarity)
+    return Calibration(
+        fit_impostors(np.concatenate(strangers)),
+        classes,
+        float(offset_slope),
+        single_photo_similarity,
+        _near_miss(cases, offset_slope),
+    )
 
 
 def _pairs(members: Sequence[tuple[AlignedFace, Look]]) -> tuple[FloatArray, FloatArray]:
-    """Among clean looks: the similarities of different people, and the likeness in texture of the same person."""
+    """Among clean looks: the similarities of different people, and the similarity in texture of the same person."""
     clean = [
         (aligned_face.photo.person, look.embedding, look.gradient_embedding)
         for aligned_face, look in members
@@ -79,27 +86,33 @@ def _pairs(members: Sequence[tuple[AlignedFace, Look]]) -> tuple[FloatArray, Flo
 def _cases(
     name: str, members: Sequence[tuple[AlignedFace, Look]], single_photo_similarity: float, rng: np.random.Generator
 ) -> list[Case]:
-    """People are enrolled from clean photos, and from a mix with poor ones, such as a door's camera would give."""
+    """People are enrolled from clean photos, from a mix with poor ones, and in each accessory."""
     people = np.array([aligned_face.photo.person for aligned_face, _ in members])
     photos = np.array([str(aligned_face.photo.path) for aligned_face, _ in members])
-    clean = np.array([aligned_face.clean for aligned_face, _ in members])
+    conditions = np.array([aligned_face.condition for aligned_face, _ in members])
     vectors, cases = np.array([look.embedding for _, look in members]), []
-    for (enrolled, pool), count in itertools.product({"clean": clean, "mixed": np.ones_like(clean)}.items(), PHOTOS):
+    pools = {kind: conditions == kind for kind in np.unique(conditions) if kind != POOR}
+    for (enrolled, pool), count in itertools.product(
+        (pools | {"mixed": np.isin(conditions, [CLEAN, POOR])}).items(), PHOTOS
+    ):
         rows = []
         for person in np.unique(people):
             own = np.flatnonzero((people == person) & pool)
             for _ in range(min(DRAWS, math.comb(len(own), count))):
                 chosen = rng.choice(own, count, replace=False)
                 looks = [members[row][1] for row in chosen]
-                fitted, alike = person_vectors(looks), texture_similarity(looks, single_photo_similarity)
+                fitted, alike = person_vectors(looks)[0], texture_similarity(looks, single_photo_similarity)
                 untried = (people == person) & ~np.isin(photos, photos[chosen])
                 rows += [(v, alike, people != person, untried & (k == 0)) for k, v in enumerate(fitted)]
         if len(rows) >= MIN_PEOPLE * DRAWS:
             classes, alikes, strangers, family = map(np.array, zip(*rows, strict=True))
-            for kind, tried in (("clean", clean), ("poor", ~clean)):
+            for kind in (CLEAN, POOR) if enrolled in (CLEAN, "mixed") else (enrolled,):
+                tried = conditions == kind
+                if len(rows) * tried.sum() < MIN_PAIRS:
+                    continue
                 label, similarities = f"{name}, {count} {enrolled} against {kind}", classes @ vectors[tried].T
-                allowance = 1 if enrolled == "clean" else HARDEST_ALLOWANCE
-                cases.append(Case(name, label, allowance, similarities, alikes, strangers[:, tried], family[:, tried]))
+                tolerance = 1 if enrolled == CLEAN else HARDEST_TOLERANCE
+                cases.append(Case(name, label, tolerance, similarities, alikes, strangers[:, tried], family[:, tried]))
     return cases
 
 
@@ -109,7 +122,7 @@ def _normalised_scores(case: Case, offset_slope: float) -> FloatArray:
 
 def _thresholds(case: Case, offset_slope: float, rates: Sequence[float]) -> FloatArray:
     """For each rate, the fitted tail's threshold, or the counted one where that is higher."""
-    normalised_score, allowed = _normalised_scores(case, offset_slope)[case.strangers], np.array(rates) * case.allowance
+    normalised_score, allowed = _normalised_scores(case, offset_slope)[case.strangers], np.array(rates) * case.tolerance
     impostors = fit_impostors(normalised_score)
     return np.maximum([impostors.threshold_at(rate) for rate in allowed], np.quantile(normalised_score, 1 - allowed))
 
@@ -138,3 +151,11 @@ def _named(cases: Sequence[Case], offset_slope: float) -> float:
         if case.family.any():
             shares[case.source].append(_share(case, case.family, offset_slope, impostors))
     return float(np.mean([np.mean(own) for own in shares.values()]))
+
+
+def _near_miss(cases: Sequence[Case], offset_slope: float) -> float:
+    clean = (case for case in cases if case.name.endswith(f"{CLEAN} against {CLEAN}") and case.family.any())
+    rate = NEAR_MISS_FPIR / CLASS_VECTORS
+    return float(
+        np.median([np.quantile(_normalised_scores(case, offset_slope)[case.strangers], 1 - rate) for case in clean])
+    )

@@ -121,7 +121,7 @@ class Crops:
         self, crop: ImageArray, centre: FloatArray, half: FloatArray, rng: np.random.Generator
     ) -> ImageArray:
         """Keep a soft oval of the crop, and put part of a picture without faces around it."""
-        scene = self.pyramids[self.empty[rng.integers(len(self.empty))]].level(rng.integers(2))
+        scene = self.pyramids[self.empty[rng.integers(len(self.empty))]].level(int(rng.integers(2)))
         behind = cv2.getRectSubPix(scene, (SIDE, SIDE), (rng.random(2) * scene.shape[::-1]).tolist())
         x, y = (np.abs((_PIXELS - at) / reach) ** 2.6 for at, reach in zip(centre, half, strict=True))
         kept = np.clip((1.2 - x - y[:, None]) * 3, 0, 1).astype(np.float32)
