@@ -1,66 +1,76 @@
 """Frames and timestamps in, events out: motion, find, follow, look, name."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from edge_app.core.analyser import FaceAnalyser
+from edge_app.core.detection.flicker import Flicker
 from edge_app.core.detection.motion import Motion, MotionDetector, Zone
 from edge_app.core.embedding.quality import MIN_RECOGNISE_PX
 from edge_app.core.face import Face
 from edge_app.core.frame import Frame
 from edge_app.core.imaging.pyramid import Pyramid
-from edge_app.core.look import Look
-from edge_app.core.matching.matcher import Matcher, MatchResult
+from edge_app.core.matching.calibration import ImpostorDistribution
+from edge_app.core.matching.matcher import MatchResult
+from edge_app.core.tracking.best_crops import BETTER, cut_crop
+from edge_app.core.tracking.evidence import Judges
 from edge_app.core.tracking.tracker import SEARCH_S, Track, Tracker
-from edge_app.core.tracking.visits import HIDDEN_S, KEPT_LOOKS, Event, Visit, Visits
+from edge_app.core.tracking.visits import HIDDEN_S, UNCLEAR_AFTER_S, Event, Sighting, Visit, Visits
 
 # Just under round numbers, so that a frame a little early still counts.
 STEP_S = 0.095  # a walking face moves less than half its width in this time, so one crop finds it again
 PERSISTENT_STEP_S = 0.38  # while only leaves or traffic move
-UNSURE_LOOK_S = 0.28  # between looks once a visit has its fill of them but no name
-NAMED_LOOK_S = 0.95  # between looks at a named face, which only check that it is still the same one
+OPEN_LOOK_S = 0.28  # between looks at a face that could still get a better verdict, unless it seems to be better seen
+FINAL_LOOK_S = 0.95  # between looks that only check that it is still the same face
 
 
 @dataclass(frozen=True)
 class FaceInView:
-    """A face in view, for those who draw."""
-
     visit: int
     face: Face
-    result: MatchResult | None  # None until the visit is decided
+    result: MatchResult | None  # None until the visit is decided, and while its name is not confirmed
 
 
 class Pipeline:
-    def __init__(self, analyser: FaceAnalyser, matcher: Matcher, ignore: Sequence[Zone] = ()) -> None:
-        self._analyser = analyser
+    def __init__(
+        self, analyser: FaceAnalyser, judges: Judges, first_stage: ImpostorDistribution, ignore: Sequence[Zone] = ()
+    ) -> None:
+        self._analyser, self._flicker = analyser, Flicker()
         self._detector, self._tracker = MotionDetector(ignore), Tracker(analyser.locator)
-        self.visits = Visits(matcher)
+        self.judges, self.visits = judges, Visits(judges, first_stage)
         self._visit_of: dict[Track, Visit] = {}
-        self._stepped = self._tracked = float("-inf")
-        # What the latest step saw, for those who draw, meter or keep crops.
+        self._stepped = self._tracked = -math.inf
+        # What the latest step saw, for those who draw or meter.
         self.motion = Motion()
         self.faces: list[Face] = []
-        self.looks: list[tuple[Visit, Look]] = []  # the clear ones
 
     @property
     def due(self) -> float:
         """Frames from before this time are not worth a step."""
+        if self._flicker.wants_next_frame:
+            return self._stepped
         return self._stepped + (
             STEP_S if self._tracker.tracks else PERSISTENT_STEP_S if self.motion.persistent else SEARCH_S
         )
 
     def step(self, frame: Frame) -> list[Event]:
+        if self._flicker.is_dark(frame):
+            return []
         self._stepped = time = frame.time
-        self.motion, self.faces, self.looks = self._detector.step(frame, time - self._tracked <= HIDDEN_S), [], []
+        self.motion, self.faces = self._detector.step(frame, time - self._tracked <= HIDDEN_S), []
         if not self._tracker.is_idle(self.motion):
             pyramid = Pyramid(frame.grey)
-            for track in self._tracker.step(pyramid, self.motion, time):
-                self._visit_of[track] = self._observe(pyramid, track, time)
+            for track in self._tracker.step(pyramid, frame, self.motion):
+                self._observe(pyramid, frame, track)
                 self.faces.append(track.face)
-            self._visit_of = {track: self._visit_of[track] for track in self._tracker.tracks if track in self._visit_of}
-        if self._tracker.tracks:
-            self._tracked = time
-        return list(self.visits.events(time))
+                self._tracked = time
+        events, joined = self.visits.events(time), self.visits.joined
+        self._visit_of = {
+            track: joined.get(visit, visit) for track, visit in self._visit_of.items() if track in self._tracker.tracks
+        }
+        return events
 
     def interrupt(self) -> None:
         """Frames have stopped for a while. What is undecided now would be old news when they come back."""
@@ -69,30 +79,47 @@ class Pipeline:
 
     def finish(self) -> list[Event]:
         """The events of visits that are still undecided when the frames end."""
-        return list(self.visits.events(self._stepped, ending=True))
+        return self.visits.events(self._stepped, ending=True)
 
     def faces_in_view(self) -> list[FaceInView]:
-        visits = (visit for visit in self._visit_of.values() if visit.is_face and visit.seen == self._stepped)
-        return [FaceInView(visit.id, visit.face, visit.reported) for visit in visits]
+        return [
+            FaceInView(
+                visit.id, visit.last.face, None if visit.state.person and not visit.present else visit.state.result
+            )
+            for visit in self._visit_of.values()
+            if visit.evidence.is_face and visit.last.time == self._stepped
+        ]
 
-    def _observe(self, pyramid: Pyramid, track: Track, time: float) -> Visit:
-        visit = self._visit_of.get(track) or self.visits.begin(track.face, time)
-        if _wants_look(visit, track.face, time):
-            visit.looked = time
+    def _observe(self, pyramid: Pyramid, frame: Frame, track: Track) -> None:
+        if track not in self._visit_of:
+            self._visit_of[track] = self.visits.begin(Sighting(track.began, track.face))
+        visit = self._visit_of[track]
+        if track.jumped or _wants_look(visit, track.face, frame.time):
             if look := self._analyser.look(pyramid, track.face):
-                visit = self.visits.add(visit, look, time)
-                if not (look.quality.reject_reason or visit.mismatch_streak):
-                    self.looks.append((visit, look))
-        visit.seen, visit.face = time, track.face
-        return visit
+                cut = partial(cut_crop, look, frame)
+                if not self.visits.add(visit, look, cut, frame.time, track.jumped):
+                    track.restart()
+                    visit = self._visit_of[track] = self.visits.begin(Sighting(frame.time, track.face), moved=False)
+                    self.visits.add(visit, look, cut, frame.time, False)
+            else:
+                self.visits.miss(visit, frame.time, track.jumped)
+        visit.last, visit.moved = Sighting(frame.time, track.face, track.velocity), visit.moved or track.moved
+        if visit.moved:
+            track.vouch()
 
 
 def _wants_look(visit: Visit, face: Face, time: float) -> bool:
-    if face.size < 0.95 * MIN_RECOGNISE_PX and visit.is_face:
-        return False
-    if visit.mismatch_streak or time - visit.seen > 2 * STEP_S:
-        return True
-    if visit.person:
-        return time - visit.looked >= NAMED_LOOK_S
-    gathering = len(visit.looks) < KEPT_LOOKS and (visit.looks or time - visit.began < 1)
-    return bool(gathering) or time - visit.looked >= UNSURE_LOOK_S
+    since, evidence = time - visit.looked, visit.evidence
+    if visit.state.final:
+        return since >= (OPEN_LOOK_S if visit.state.person and not visit.present else FINAL_LOOK_S)
+    if not evidence.is_face:
+        return time - visit.first.time < 1 or since >= OPEN_LOOK_S
+    if face.size < 0.95 * MIN_RECOGNISE_PX:
+        return since >= FINAL_LOOK_S
+    look = visit.latest[-1]
+    gathering = not look.quality.reject_reason and not evidence.enough_to_name(False)
+    return (
+        gathering
+        or face.size > BETTER * look.face.size
+        or since >= (OPEN_LOOK_S if time - evidence.improved < UNCLEAR_AFTER_S else FINAL_LOOK_S)
+    )

@@ -19,23 +19,25 @@ CHANGE = 0.09  # in log brightness; several times the noise of a subsampled fram
 RELIGHT_CHANGE, RELIGHT_SHARE = 0.2, 0.7  # this much change over this much of the frame is light, not a visitor
 SURROUND_PX = 15  # change that is smooth over this distance is light too: a cloud, a lamp's cone
 MIN_BLOB_PIXELS = 3
-NOISE_MULTIPLE = 9  # times the median change, which is 6 deviations of a sensor's noise
+MIN_ACTIVITY_PX = 16  # the height of a blob, which includes 4 from joining its parts
 
 # Where leaves or traffic move for much of the time, motion is searched less often; anything new is searched at once.
-PERSISTENT_S, PERSISTENT_SHARE = 4.0, 0.1  # a time constant, and the share of it that a cell has been moving
-NOVEL_PIXELS = 30  # moving, and not restless: half of the smallest face that can be named at 640x480, without its body
+PERSISTENT_S, PERSISTENT_SHARE = 4.0, 0.1  # a time constant, and the share of it that a pixel has been moving
+NOVEL_PIXELS = (
+    30  # moving, and not persistent: half of the smallest face that can be named at 640x480, without its body
+)
 PERSISTENT_SEARCH_S = 0.75  # every second step, at the pace that the pipeline then keeps
 
 _NEAR = np.ones((5, 5), np.uint8)
 # In logs, a change of light adds a constant. The offset keeps noise in the shadows from counting as change.
-_LOG = np.log(np.arange(256) + 32, dtype=np.float32)
+LOG_LEVELS = np.log(np.arange(256) + 32, dtype=np.float32)
 
 
 @dataclass(frozen=True)
 class Motion:
     regions: tuple[Box, ...] = ()  # worth searching now, in frame pixels
-    change: FloatArray | None = None  # subsampled; how much each cell differs from the background, light aside
-    scale: float = 1  # frame pixels per cell
+    change: FloatArray | None = None  # subsampled; how much each pixel differs from the background, light aside
+    scale: float = 1  # frame pixels to one subsampled pixel
     warmed_up: bool = False  # the background is old enough for "no motion" to mean that a thing is still
     ignored: tuple[Box, ...] = ()  # the zones, in frame pixels
     persistent: bool = False  # all that moves is what usually does
@@ -46,17 +48,14 @@ class Motion:
         )
 
     def mask(self) -> ImageArray:
-        """1 in the cells that move."""
+        """1 in the pixels that move."""
         return np.zeros((1, 1), np.uint8) if self.change is None else (self.change > CHANGE).view(np.uint8)
 
-    def has_motion(self, box: Box) -> bool:
-        """Whether anything moves in a box, even as little as a head that is held still."""
-        if self.change is None:
-            return False
-        x, y, width, height = (value / self.scale for value in box)
-        rows, columns = (slice(max(0, int(at)), max(0, int(at + px) + 1)) for at, px in ((y, height), (x, width)))
-        most = self.change[rows, columns].max(initial=0)
-        return bool(most > CHANGE or (most > CHANGE / 2 and most > NOISE_MULTIPLE * np.median(self.change[::3, ::3])))
+    @property
+    def is_activity(self) -> bool:
+        """Whether something of a visitor's size moves where things seldom do. A clock's digits are too small."""
+        tallest = max((height for *_, height in self.regions), default=0)
+        return not self.persistent and tallest >= MIN_ACTIVITY_PX * self.scale
 
 
 class MotionDetector:
@@ -68,7 +67,7 @@ class MotionDetector:
 
     def step(self, frame: Frame, alert: bool = False) -> Motion:
         """With `alert`, somebody is about, and all motion is worth searching."""
-        small, time = cv2.LUT(cv2.blur(frame.small, (3, 3)), _LOG), frame.time
+        small, time = cv2.LUT(cv2.blur(frame.small, (3, 3)), LOG_LEVELS), frame.time
         elapsed, self._time = time - self._time, time
         if small.shape != self._background.shape:
             return self._restart(small)

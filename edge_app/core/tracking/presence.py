@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from edge_app.core.matching.matcher import MatchResult
+from edge_app.core.matching.matcher import Person
 
-PERSON_HOLD_S = 10.0  # twice as long as a face may be hidden within one visit
+PERSON_HOLD_S = 10.0  # since their face last confirmed their name
 MOTION_HOLD_S = 5.0
 
 
@@ -13,8 +13,8 @@ class Presence:
         self._seen: dict[str, float] = {}
         self._moved = float("-inf")
 
-    def note(self, results: Iterable[MatchResult | None], moving: bool, time: float) -> None:
-        self._seen |= {result.person.id: time for result in results if result and result.person}
+    def note(self, people: Iterable[Person], moving: bool, time: float) -> None:
+        self._seen |= {person.id: time for person in people}
         if moving:
             self._moved = time
 

@@ -2,22 +2,25 @@
 
 import dataclasses
 import math
-from collections import deque
 from dataclasses import dataclass
 
+import cv2
+
 from edge_app.core.analyser import Locator
-from edge_app.core.detection.motion import Motion
+from edge_app.core.arrays import FloatArray, ImageArray, l2_normalise
+from edge_app.core.detection.motion import LOG_LEVELS, Motion
 from edge_app.core.face import Face
+from edge_app.core.frame import Frame
+from edge_app.core.imaging.geometry import LOOK_PX, TEMPLATE, estimate_transform
 from edge_app.core.imaging.pyramid import Pyramid
+from edge_app.core.tracking.movement import Movement
 
-COAST_S = 0.45  # a track outlives its face this long; after that, visits are joined by likeness and not by place
-CONFIRMING_STEPS, CONFIRM_WITHIN_S = 2, 1.0  # a track counts once its face itself has moved in this many steps
+COAST_S = 0.45  # a track outlives its face this long
+CONFIRMING_STEPS, CONFIRM_WITHIN_S = 2, 2.0  # a track counts once its face has moved, as this many steps in a row show
 SEARCH_S = 0.19  # between searches for new faces
-
-# A face that is there without having moved is a fixture, such as a portrait on the wall. Fixtures are remembered,
-# because whoever walks past one makes it seem to move. A face within this share of a fixture's size is that fixture.
-STATIC_FACE_SIZES = 0.2
-MAX_STATIC_FACES = 64
+MISSED_STEP_S = 0.3
+THUMBNAIL_PX = 16
+JUMP_CORRELATION = 0.85  # between thumbnails of one step and the next; below it, this may be another face
 
 
 @dataclass(eq=False)
@@ -26,55 +29,65 @@ class Track:
     began: float
     seen: float  # when the face was last found
     velocity: complex = 0  # pixels a second
-    moved: int = 0  # steps in which the face was moving
+    movement: Movement | None = None  # until it has moved
+    moving_steps: int = 0  # in a row
+    confirmed: bool = False  # it has moved once, and is followed from then on
+    thumbnail: FloatArray | None = None
+    jumped: bool = False  # in the latest step
 
     @property
-    def confirmed(self) -> bool:
-        return self.moved >= CONFIRMING_STEPS
+    def moved(self) -> bool:
+        return self.moving_steps >= CONFIRMING_STEPS
 
     def update(self, face: Face, time: float) -> None:
         if time > self.seen:
             self.velocity += 0.6 * ((face.centre - self.face.centre) / (time - self.seen) - self.velocity)
-        self.face, self.seen = face, time
+        self.face, self.seen, self.jumped = face, time, time - self.seen > MISSED_STEP_S
+
+    def vouch(self) -> None:
+        """Its face is one that has moved before."""
+        self.movement, self.moving_steps = None, CONFIRMING_STEPS
+
+    def restart(self) -> None:
+        """It may have passed to another face, which may be a picture."""
+        self.began, self.movement, self.moving_steps = self.seen, None, 0
 
 
 class Tracker:
     def __init__(self, locator: Locator) -> None:
         self._locator = locator
         self.tracks: list[Track] = []
-        self._static_faces: deque[Face] = deque(maxlen=MAX_STATIC_FACES)
-        self._searched, self._warmed_up = float("-inf"), False
+        self._searched, self._warmed_up = -math.inf, False
 
     def is_idle(self, motion: Motion) -> bool:
         """Whether a step would have nothing to do, so that the full frame need not be touched."""
         return not (self.tracks or motion.regions) and motion.warmed_up == self._warmed_up
 
-    def step(self, pyramid: Pyramid, motion: Motion, time: float) -> list[Track]:
+    def step(self, pyramid: Pyramid, frame: Frame, motion: Motion) -> list[Track]:
         """Follow every track, search for new faces if that is due, and return the confirmed tracks in view."""
-        visible = self._follow(pyramid, time)
-        # The whole frame is searched once after each new background, for fixtures; otherwise only what moves.
+        visible, time = self._follow(pyramid, frame.time), frame.time
+        # After each new background the whole frame is searched once, for someone who holds nearly still.
         whole, self._warmed_up = motion.warmed_up and not self._warmed_up, motion.warmed_up
         if whole or (motion.regions and time - self._searched >= SEARCH_S):
             self._searched = time
             where = dataclasses.replace(motion, regions=((0, 0, pyramid.width, pyramid.height),)) if whole else motion
             for face in self._locator.find(pyramid, where, [track.face for track in visible]):
-                if self._is_static(face) or motion.ignores(face.centre):
-                    continue
                 if track := self._match_lost_track(face, time):
                     track.update(face, time)
                     visible.append(track)
-                elif _moves(face, motion):
+                elif not motion.ignores(face.centre):
                     self.tracks.append(Track(face, time, time))
                     visible.append(self.tracks[-1])
-                elif motion.warmed_up:
-                    self._static_faces.append(face)
         for track in visible:
-            if not track.confirmed:
-                track.moved += _moves(track.face, motion)
+            if not track.moved:
+                _watch_for_movement(track, pyramid, frame.small)
+                track.confirmed |= track.moved
+            if track.confirmed:
+                _watch_for_jump(track, pyramid)
         self.tracks = [
             track
             for track in self.tracks
-            if time - track.seen <= COAST_S and (track.confirmed or time - track.began <= CONFIRM_WITHIN_S)
+            if time - track.seen <= COAST_S and (track.moved or time - track.began <= CONFIRM_WITHIN_S)
         ]
         return [track for track in visible if track.confirmed]
 
@@ -83,7 +96,7 @@ class Tracker:
         found = []
         for track in self.tracks:
             shift = track.velocity * (time - track.seen)
-            if (face := self._locator.refine(pyramid, track.face, shift)) and not self._is_static(face):
+            if face := self._locator.refine(pyramid, track.face, shift):
                 found.append((_association_cost(track, face, time), track, face))
         visible: list[Track] = []
         for _, track, face in sorted(found, key=lambda item: item[0]):
@@ -91,13 +104,6 @@ class Tracker:
                 track.update(face, time)
                 visible.append(track)
         return visible
-
-    def _is_static(self, face: Face) -> bool:
-        return any(
-            abs(face.centre - static_face.centre) + abs(face.size - static_face.size)
-            < STATIC_FACE_SIZES * static_face.size
-            for static_face in self._static_faces
-        )
 
     def _match_lost_track(self, face: Face, time: float) -> Track | None:
         """The track that has just lost a face like this one."""
@@ -112,6 +118,16 @@ def _association_cost(track: Track, face: Face, time: float) -> float:
     return abs(face.centre - expected) / track.face.size + 2 * growth + (time - track.seen)
 
 
-def _moves(face: Face, motion: Motion) -> bool:
-    x, y, width, height = face.box
-    return motion.has_motion((x + 0.15 * width, y + 0.2 * height, 0.7 * width, 0.7 * height))
+def _watch_for_movement(track: Track, pyramid: Pyramid, small: ImageArray) -> None:
+    if track.movement is None:
+        track.movement = Movement(pyramid, small, track.face)
+    else:
+        track.moving_steps = track.moving_steps + 1 if track.movement.has_moved(pyramid, small, track.face) else 0
+        track.movement = None if track.moved else track.movement
+
+
+def _watch_for_jump(track: Track, pyramid: Pyramid) -> None:
+    matrix = estimate_transform(track.face.landmarks, TEMPLATE * (THUMBNAIL_PX / LOOK_PX))
+    values = cv2.LUT(pyramid.crop(matrix, THUMBNAIL_PX, THUMBNAIL_PX), LOG_LEVELS).ravel()
+    before, track.thumbnail = track.thumbnail, l2_normalise(values - values.mean())
+    track.jumped |= before is not None and float(before @ track.thumbnail) < JUMP_CORRELATION

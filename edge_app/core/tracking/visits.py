@@ -1,189 +1,282 @@
-"""A visit's life: gathering looks, deciding, and being announced once.
+"""Which looks belong to which visit, and when a visit's evidence becomes a finding for its state machine.
 
-    seen -> gathering -> known                      announced as soon as it is sure
-                      -> unrecognised -> known      announced once more looks are unlikely to help
-                      -> unclear      -> known      announced when it ends, or has lasted long
-
-A track breaks when its face turns away or is hidden. The next track starts as a new visit, and is joined to the old
-one, by likeness or else by place, before anything is announced.
+Every track begins a visit of its own. It is joined to an earlier one only on strong evidence, and only while nothing
+has been said about it: a repeated stranger alert is a nuisance, and a swallowed one is a failure.
 """
 
 import itertools
-from collections.abc import Iterator
+import math
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
-from edge_app.core.arrays import FloatArray
+from edge_app.core.arrays import ImageArray
 from edge_app.core.face import Face
 from edge_app.core.look import Look
-from edge_app.core.matching.matcher import NEAR_MISS_SCORE, Matcher, MatchResult, Person, aggregate_embeddings
-from edge_app.core.matching.rates import SAME_PLACE_FMR, SAME_TRACK_FMR, SAME_VISIT_FMR
-
-# A verdict rests on the mean of the best looks, and a kept look gives way only to a clearly better one. So the mean
-# soon stops changing, and standing at the door for longer buys a stranger no more chances than ATTEMPTS.
-KEPT_LOOKS = 5
-BETTER = 1.1
-ATTEMPTS = 2
-LOOKS_TO_NAME = 3
-LOOKS_TO_REPORT = 2  # anything seen fewer times than this is not taken for a face
+from edge_app.core.matching import rates
+from edge_app.core.matching.calibration import ImpostorDistribution
+from edge_app.core.matching.matcher import Matcher, MatchResult, Person, aggregate_embeddings
+from edge_app.core.tracking import continuity
+from edge_app.core.tracking.best_crops import Crop
+from edge_app.core.tracking.evidence import CLEARLY_BETTER, GOOD_QUALITY, LOOKS_TO_REPORT, Evidence, Judges
+from edge_app.core.tracking.visit_state import FLAT, KNOWN, OPEN, VisitState
 
 PATIENCE_S = 0.7  # from the first clear look to "unrecognised", which leaves time to announce it within a second
-NEAR_MISS_PATIENCE_S = 3.0  # a false stranger alert is worth a wait
-GOOD_QUALITY, IMPROVING_S = 0.6, 1.2  # short of a good look, wait while looks keep getting better
-UNCLEAR_AFTER_S = 10.0
-GLIMPSE_S = 0.25  # an unclear face seen for less than this is no event
-HIDDEN_S = 5.0  # a face can be away this long without its visit ending
+IMPROVING_S = 1.2  # short of a good look, "unrecognised" waits while looks keep getting better
+UNCLEAR_AFTER_S = 3.0  # since the looks last got better; a false stranger alert for a near miss waits as long
+GONE_S = 0.7  # out of view for this long, a visit is decided on what there is
+UNCLEAR_GONE_S = 1.5  # and for this long if that is "unclear", in case the face shows again
+MIN_STAY_S = 0.55  # an unclear face seen for less than this is no event
+MIN_DISTANT_STAY_S = 1.4  # nor is one that is only too far off, for less than this
+HIDDEN_S = 5.0  # a longer absence ends the stay of a print
 RETURN_S = 30.0  # the same person, back within this, is not announced again
-
-SAME_PLACE_SIZES = 1.5
+UNCONFIRMED_S = 2.0  # a face that could confirm its name and does not, for this long, is somebody else's
+HAND_OVER_S = 10.0  # from a verdict to handing the crops over, however long the visit lasts
+RESUME_S, RESUME_SIZES = (
+    1.2,
+    1.0,
+)  # a face that shows again this soon and this near has resumed
+LATEST_LOOKS, KEPT_REFERENCES = 3, 3
 
 _NUMBERS = itertools.count(1)  # shared, so that a pipeline made for a new model repeats no visit's id
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Event:
     visit: int
     time: float
     result: MatchResult
     looks: int
+    picture: ImageArray | None = None  # colour, of this visitor's head
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    time: float
+    face: Face
+    velocity: complex = 0  # pixels a second
 
 
 @dataclass(eq=False)
 class Visit:
     id: int
-    began: float
-    first_face: Face
-    seen: float
-    face: Face
-    looks: list[Look] = field(default_factory=list)  # the best clear ones
-    mean_embedding: FloatArray | None = None  # their mean
-    result: MatchResult = field(default_factory=lambda: MatchResult("unclear"))
-    reported: MatchResult | None = None
-    unclear_suppressed: bool = False  # from being reported as unclear, since it is part of a longer visit
-    parent_reported: bool = False  # and that longer visit has been reported
-    looked: float = float("-inf")
-    looks_in_face_space: int = 0  # looks that lay in face space, clear or not
-    confident_detection: bool = False  # the finder was sure of at least one of them
-    first_clear: float = 0.0
-    improved: float = 0.0
-    mismatch_streak: int = 0  # clear looks in a row that were unlike the rest
+    evidence: Evidence
+    first: Sighting
+    last: Sighting
+    state: VisitState = field(default_factory=VisitState)
+    moved: bool = True  # its face has moved, so it is no picture on the wall
+    latest: deque[Look] = field(default_factory=lambda: deque(maxlen=LATEST_LOOKS))
+    references: deque[Look] = field(default_factory=lambda: deque(maxlen=KEPT_REFERENCES))  # from joined tracks
+    looked: float = -math.inf
+    confirmed: float = -math.inf  # when a look last matched the ones that earned the name
+    in_doubt: bool = False  # its appearance has jumped, and no look has shown who it is since
+    provisional: bool = False  # its track was joined to it on poor looks, and no clear one has agreed since
+    hand_over_due: float = math.inf
 
     @property
-    def is_face(self) -> bool:
-        return self.confident_detection and self.looks_in_face_space >= LOOKS_TO_REPORT
-
-    @property
-    def person(self) -> Person | None:
-        return self.reported.person if self.reported else None
+    def present(self) -> Person | None:
+        """Who this is, for as long as the latest look and the current model agree."""
+        agrees = self.evidence.result.person == self.state.person and self.confirmed >= self.looked
+        return self.state.person if agrees else None
 
 
 class Visits:
-    def __init__(self, matcher: Matcher) -> None:
-        self._matcher = matcher
-        self._pairs = matcher.calibration.pairs
-        self._last_seen: dict[Person, float] = {}
+    def __init__(self, judges: Judges, first_stage: ImpostorDistribution) -> None:
+        self._judges, self._agreement = judges, partial(continuity.agreement, impostor_mean=first_stage.mean)
         self._recent: list[Visit] = []
+        self.joined: dict[Visit, Visit] = {}  # by the last call of events(): each visit that became part of another
 
-    def begin(self, face: Face, time: float) -> Visit:
-        self._recent.append(Visit(next(_NUMBERS), time, face, time, face))
+    def begin(self, sighting: Sighting, moved: bool = True) -> Visit:
+        self._recent.append(Visit(next(_NUMBERS), Evidence(self._judges), sighting, sighting, moved=moved))
         return self._recent[-1]
 
+    def add(self, visit: Visit, look: Look, cut: Callable[[], Crop], time: float, jumped: bool) -> bool:
+        """False if the look may be of somebody else, and has to begin a visit of its own.
+
+        `jumped` says that the face's appearance has changed at a stroke, or that the track has missed a step.
+        """
+        jumped, visit.in_doubt = jumped or visit.in_doubt, False
+        clear, best = not look.quality.reject_reason, visit.evidence.looks
+        to_best = max(self._agreement([look], run) for run in (best, *([each] for each in visit.references)))
+        if visit.provisional and clear and best:
+            if to_best < continuity.AFTER_JUMP:
+                return False
+            visit.provisional = False
+        elif visit.latest and (jumped or not look.quality.defect):
+            to_latest = max(self._agreement([look], visit.latest), self._agreement([look], [visit.latest[-1]]))
+            if max(to_best, to_latest) < (continuity.AFTER_JUMP if jumped else continuity.SAME_TRACK):
+                return False
+        if visit.state.state is KNOWN:
+            if to_best >= continuity.CONFIRMS:
+                visit.confirmed = time
+            elif time - visit.confirmed >= UNCONFIRMED_S and look.quality.defect not in ("small", "turned"):
+                return False
+        visit.latest.append(look)
+        visit.looked = time
+        if not visit.state.final or (visit.confirmed == time and visit.hand_over_due < math.inf):
+            visit.evidence.add(look, cut, time, judge=not visit.state.final)
+        return True
+
+    def miss(self, visit: Visit, time: float, jumped: bool) -> None:
+        """A look was tried, and no face was there. A jump then still has to be answered for by the next look."""
+        visit.looked, visit.in_doubt = time, visit.in_doubt or jumped
+
     def set_matcher(self, matcher: Matcher, time: float) -> None:
-        """Go on with another household in the same face space. Nobody who has been announced is announced again."""
-        self._matcher = matcher
-        for visit in self._recent:
-            if visit.mean_embedding is not None and (not visit.reported or time - visit.seen < PATIENCE_S):
-                visit.result = matcher.match(visit.mean_embedding, ATTEMPTS)
+        """Go on with other people in the same face space. Only those who are still in view can get a new verdict."""
+        self._judges.matcher = matcher
+        for visit in list(self._recent):
+            visit.evidence.rematch()
+            over = (
+                visit.state.state is not OPEN and time - visit.last.time >= GONE_S and visit.hand_over_due == math.inf
+            )
+            if over and visit.evidence.result.person != visit.state.person and visit.state.state is not FLAT:
+                self._recent.remove(visit)  # if they come back, that is news
 
     def abandon(self) -> None:
-        """Forget the visits that have not been reported."""
-        self._recent = [visit for visit in self._recent if visit.reported]
-        for visit in self._recent:
-            visit.result = visit.reported or visit.result
+        """Forget the visits about which nothing has been said."""
+        self._recent = [visit for visit in self._recent if visit.state.state is not OPEN]
 
-    def add(self, visit: Visit, look: Look, time: float) -> Visit:
-        """Add a look. Returns the visit that the track now belongs to: a new one if its face has become another's."""
-        visit.looks_in_face_space += 1
-        visit.confident_detection |= look.face.confident
-        if look.quality.reject_reason:
-            return visit
-        if visit.mean_embedding is not None and visit.mean_embedding @ look.embedding < self._pairs.threshold_at(
-            SAME_TRACK_FMR
-        ):
-            visit.mismatch_streak += 1
-            return visit if visit.mismatch_streak < 2 else self.add(self.begin(look.face, time), look, time)
-        visit.mismatch_streak = 0
-        if not visit.looks:
-            visit.first_clear = time
-        if not visit.looks or look.quality.value > BETTER * visit.looks[0].quality.value:
-            visit.improved = time
-        if len(visit.looks) < KEPT_LOOKS or look.quality.value > BETTER * visit.looks[-1].quality.value:
-            visit.looks = sorted([*visit.looks, look], key=lambda kept: -kept.quality.value)[:KEPT_LOOKS]
-            visit.mean_embedding = aggregate_embeddings(visit.looks)
-            visit.result = self._matcher.match(visit.mean_embedding, ATTEMPTS)
-        return visit
-
-    def events(self, time: float, ending: bool = False) -> Iterator[Event]:
+    def events(self, time: float, ending: bool = False) -> list[Event]:
         """What is due now. With `ending`, no more frames will come."""
-        for visit in self._recent:
-            if not visit.person and (result := self._due(visit, time, ending)) and self._should_announce(visit, result):
-                yield Event(visit.id, time, result, len(visit.looks) or visit.looks_in_face_space)
-            if visit.person:
-                self._last_seen[visit.person] = max(visit.seen, self._last_seen.get(visit.person, visit.seen))
-        self._recent = [v for v in self._recent if time - v.seen <= (RETURN_S + HIDDEN_S if v.is_face else HIDDEN_S)]
+        events, self.joined = [], {}
+        for visit in [visit for visit in self._recent if visit.evidence.is_face and not visit.state.final]:
+            away = math.inf if ending else time - visit.last.time
+            if visit in self.joined or (away > HIDDEN_S and not (ending or visit.evidence.busy)):
+                continue
+            visit = self._joined(visit, time)  # first, since a part that is beyond doubt needs no verifier
+            if visit.state.final:
+                continue
+            visit.evidence.verify(time, away >= GONE_S)
+            while ending and visit.evidence.busy:
+                visit.evidence.wait()
+                visit.evidence.verify(time, True)
+            visit = self._joined(visit, time) if visit.evidence.verified else visit
+            if visit.moved and not visit.state.final and (result := self._finding(visit, time, away)):
+                events += self._advance(visit, result, time)
+        self._recent = [
+            v for v in self._recent if time - v.last.time <= (RETURN_S + HIDDEN_S if v.evidence.is_face else GONE_S)
+        ]
+        return events
 
-    def _due(self, visit: Visit, time: float, ending: bool) -> MatchResult | None:
-        away = float("inf") if ending else time - visit.seen
-        result, looks = visit.result, len(visit.looks)
-        if result.verdict == "known" and looks >= (LOOKS_TO_NAME if away < PATIENCE_S else LOOKS_TO_REPORT):
-            return result
-        if visit.reported or not visit.is_face:
+    def finished(self, time: float) -> list[Visit]:
+        """The visits whose crops are complete. Each comes once for each verdict that it has had time to keep."""
+        done = [
+            visit
+            for visit in self._recent
+            if visit.hand_over_due < math.inf
+            and (time >= visit.hand_over_due or time - visit.last.time >= UNCLEAR_GONE_S)
+        ]
+        for visit in done:
+            visit.hand_over_due = math.inf
+        return done
+
+    def _finding(self, visit: Visit, time: float, away: float) -> MatchResult | None:
+        evidence, result, stayed = visit.evidence, visit.evidence.result, visit.last.time - visit.first.time
+        if result.person and evidence.enough_to_name(away >= GONE_S):
+            if self._is_second_try(visit):
+                result = MatchResult("unclear", None, result.score, "near_miss", result.person)
+            else:
+                while (live := evidence.check_liveness(away >= GONE_S)) is None and away == math.inf:
+                    evidence.wait()
+                return None if live is None else result if live else MatchResult("unclear", reason="flat")
+        if evidence.busy:
             return None
-        if result.verdict == "unrecognised" and looks >= LOOKS_TO_REPORT:
-            patience = NEAR_MISS_PATIENCE_S if result.score >= NEAR_MISS_SCORE else PATIENCE_S
-            good = visit.looks[0].quality.value >= GOOD_QUALITY
-            ready = away >= PATIENCE_S if not good and away else good or time - visit.improved >= IMPROVING_S
-            return result if ending or (time - visit.first_clear >= patience and ready) else None
-        stayed = visit.seen - visit.began
-        if not visit.unclear_suppressed and stayed >= (GLIMPSE_S if away >= HIDDEN_S else UNCLEAR_AFTER_S):
-            return MatchResult("unclear", None, result.score)
+        if result.verdict == "unrecognised" and (len(evidence.looks) >= LOOKS_TO_REPORT or stayed >= MIN_STAY_S):
+            patience = UNCLEAR_AFTER_S if result.resembles else PATIENCE_S
+            good = evidence.looks[0].quality.value >= GOOD_QUALITY
+            ready = away >= GONE_S if away and not good else good or time - evidence.improved >= IMPROVING_S
+            return result if away == math.inf or (time - evidence.first_clear >= patience and ready) else None
+        over = away >= UNCLEAR_GONE_S if away else time - evidence.improved >= UNCLEAR_AFTER_S
+        least = MIN_DISTANT_STAY_S if result.reason == "small" else MIN_STAY_S
+        if over and (stayed >= least or len(evidence.looks) >= LOOKS_TO_REPORT):
+            return result if result.verdict == "unclear" else MatchResult("unclear", None, result.score, "indistinct")
         return None
 
-    def _should_announce(self, visit: Visit, result: MatchResult) -> bool:
-        """Settle a visit with this verdict, join it to its other parts, and say whether to announce it."""
-        parts = [other for other in self._recent if self._continues(other, visit) or self._continues(visit, other)]
-        told = next((other for other in reversed(parts) if other.reported), None)
-        if result.person:
-            if told and not visit.reported and told.person in (None, result.person):
-                visit.id = told.id
-            visit.reported = result
-            return visit.began - self._last_seen.get(result.person, float("-inf")) > RETURN_S
-        if result.verdict == "unclear":
-            # Joined by place alone, so it stays unreported: a clear look may yet show somebody else.
-            visit.parent_reported = any(other.reported or other.parent_reported for other in parts)
-            # A later part has more to go on, and will speak for both.
-            visit.unclear_suppressed = visit.parent_reported or any(other.began > visit.began for other in parts)
-            if visit.unclear_suppressed:
-                return False
-        if told and not told.person:  # a name is never inherited
-            visit.id = told.id
-        visit.reported = result
-        return told is None
+    def _advance(self, visit: Visit, result: MatchResult, time: float) -> list[Event]:
+        before = visit.state
+        visit.state, announce = before.advance(result)
+        if visit.state is before:
+            return []
+        visit.confirmed, visit.hand_over_due = time, math.inf if visit.state.state is FLAT else time + HAND_OVER_S
+        named = (
+            other
+            for other in self._recent
+            if other is not visit and result.person and other.state.person == result.person
+        )
+        if before.state is OPEN and (
+            other := next((v for v in named if visit.first.time - v.last.time <= RETURN_S), None)
+        ):
+            visit.id, announce = other.id, False
+        looks = len(visit.evidence.judged) or visit.evidence.count
+        return [Event(visit.id, time, result, looks, visit.evidence.best_crops.crops[0].picture)] * announce
 
-    def _continues(self, earlier: Visit, later: Visit) -> bool:
-        gap = later.began - earlier.seen
-        if not 0 < gap <= RETURN_S or not (earlier.is_face and later.is_face):
-            return False
-        same_place = gap <= HIDDEN_S and _sizes_apart(earlier, later) <= SAME_PLACE_SIZES
-        if earlier.mean_embedding is None or later.mean_embedding is None:
-            return same_place
-        rate = SAME_PLACE_FMR if same_place and not (earlier.person or later.person) else SAME_VISIT_FMR
-        return bool(earlier.mean_embedding @ later.mean_embedding >= self._pairs.threshold_at(rate))
+    def _earlier_parts(self, visit: Visit) -> Iterator[Visit]:
+        """The visits that this one could be a later part of."""
+        for other in self._recent:
+            gap = visit.first.time - other.last.time
+            if 0 < gap <= (HIDDEN_S if other.state.state is FLAT else RETURN_S) and other.evidence.is_face:
+                yield other
+
+    def _joined(self, visit: Visit, time: float) -> Visit:
+        """The earlier visit that this one has now become a part of, or else itself."""
+        if visit.state.state is not OPEN or visit.evidence.busy or not visit.evidence.has_changed():
+            return visit
+        margins = {other: self._margin(other, visit) for other in self._earlier_parts(visit) if not other.evidence.busy}
+        earlier = max(margins, key=margins.__getitem__, default=None)
+        if earlier is None or margins[earlier] < 0:
+            return visit
+        self._recent.remove(visit)
+        self.joined[visit] = earlier
+        if earlier.state.state is KNOWN and visit.evidence.looks:
+            earlier.confirmed = time
+            earlier.references.append(visit.evidence.looks[0])
+        if not earlier.state.final:
+            earlier.evidence.absorb(visit.evidence, time)
+        earlier.last, earlier.latest, earlier.looked = visit.last, visit.latest, visit.looked
+        earlier.provisional, earlier.moved = not visit.evidence.looks, earlier.moved or visit.moved
+        return earlier
+
+    def _margin(self, earlier: Visit, later: Visit) -> float:
+        """How far the evidence that they are one stay exceeds what is needed."""
+        old, new = earlier.evidence, later.evidence
+        if new.judged and earlier.state.person not in (None, new.result.resembles):
+            return -1  # a name is never inherited
+        if old.verified and new.verified:
+            rate = rates.RESUMED_VISIT_FMR if _resumes(earlier, later) else rates.SAME_VISIT_FMR
+            needed = self._judges.matcher.calibration.pairs.threshold_at(rate)
+            return _mean_similarity(old.verified, new.verified) - needed
+        if any(visit.latest[-1].quality.defect in ("covered", "blurred", "dark") for visit in (earlier, later)):
+            needed = continuity.OBSCURED
+        elif self._judges.verifier and old.looks and new.looks:
+            needed = continuity.BEYOND_DOUBT
+        else:
+            needed = continuity.RESUMED if _resumes(earlier, later) else continuity.RETURNED
+        runs = [(old.looks, new.looks), (earlier.latest, later.latest)]
+        if new.looks and earlier.provisional:  # then its latest looks may be somebody else's
+            del runs[1]
+        return max(self._agreement(*pair) for pair in runs) - needed
+
+    def _is_second_try(self, visit: Visit) -> bool:
+        """Whether this may be a face that has just missed a name, or was flat, and is seen no better now."""
+        matcher, new = self._judges.matcher, visit.evidence
+        alike = matcher.calibration.pairs.threshold_at(rates.SECOND_TRY_FMR)
+        for other in self._earlier_parts(visit):
+            old = other.evidence
+            if other.state.person or not old.judged or _mean_similarity(old.judged, new.judged) < alike:
+                continue
+            if new.looks[0].quality.value < CLEARLY_BETTER * old.looks[0].quality.value and not old.result.person:
+                return True
+        return False
 
 
-def _sizes_apart(earlier: Visit, later: Visit) -> float:
-    """How far the later face appeared from the earlier one, which may have stopped where it vanished or walked on."""
-    last, first = earlier.face, later.first_face
-    velocity = (last.centre - earlier.first_face.centre) / max(earlier.seen - earlier.began, 0.3)
-    places = (last.centre, last.centre + velocity * (later.began - earlier.seen))
-    apart = min(abs(first.centre - place) for place in places) + 2 * abs(last.size - first.size)
-    return apart / max(last.size, first.size)
+def _resumes(earlier: Visit, later: Visit) -> bool:
+    """Whether the later face appeared soon after the earlier one vanished, where that stopped or would have walked."""
+    last, first = earlier.last, later.first
+    gap = first.time - last.time
+    apart = min(abs(first.face.centre - last.face.centre - walked) for walked in (0, last.velocity * gap))
+    return gap <= RESUME_S and apart + 2 * abs(last.face.size - first.face.size) <= RESUME_SIZES * last.face.size
+
+
+def _mean_similarity(some: Sequence[Look], others: Sequence[Look]) -> float:
+    return float(aggregate_embeddings(some) @ aggregate_embeddings(others))

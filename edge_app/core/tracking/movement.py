@@ -1,0 +1,87 @@
+"""Whether a face has moved against its own surroundings, which a picture on the wall never does.
+
+Pixels are compared, and not boxes: a door or a passer-by that hides part of a portrait moves only its box.
+"""
+
+import cv2
+import numpy as np
+
+from edge_app.core.arrays import FloatArray, ImageArray
+from edge_app.core.detection.motion import LOG_LEVELS
+from edge_app.core.face import Face
+from edge_app.core.imaging.geometry import as_matrix
+from edge_app.core.imaging.pyramid import Pyramid
+
+FACE_PX, REACH_PX = 40, 6  # a face is compared at this size, and at up to this shift
+MIN_SHIFT_PX = 0.55  # at that size: over twice what noise and a change of light give
+MIN_GROWTH = 1.15  # of a face that comes straight at the camera
+STILL_CORRELATION = 0.3  # with less than this in its old place, a face has left it
+KNOCK_SHARE = 0.6  # a shift of the whole picture explains the change if it leaves under this share of it
+BODY_SIZES = 1.6  # to either side of a face, what may be its own body
+
+
+class Movement:
+    def __init__(self, pyramid: Pyramid, small: ImageArray, face: Face) -> None:
+        """`small` is the frame's, and the face is where it was first seen."""
+        self._face, self._small, self._scale = face, small, FACE_PX / face.size
+        self._pattern = self._texture(pyramid, FACE_PX * 4 // 5)
+
+    def has_moved(self, pyramid: Pyramid, small: ImageArray, face: Face) -> bool:
+        around = self._texture(pyramid, len(self._pattern) + 2 * REACH_PX)
+        correlations = cv2.matchTemplate(around, self._pattern, cv2.TM_CCOEFF_NORMED)
+        in_place, (_, peak, _, (x, y)) = correlations[REACH_PX, REACH_PX], cv2.minMaxLoc(correlations)
+        if in_place < STILL_CORRELATION and not (
+            peak > 2 * STILL_CORRELATION and 0 < min(x, y) <= max(x, y) < 2 * REACH_PX
+        ):
+            shift = face.centre - self._face.centre
+            if abs(shift) * self._scale < REACH_PX / 2 and not _grown(self._face, face):
+                return False
+        else:
+            shift = complex(_peak(correlations[y], x) - REACH_PX, _peak(correlations[:, x], y) - REACH_PX) / self._scale
+            if abs(shift) * self._scale < MIN_SHIFT_PX:
+                return bool(_grown(self._face, face) and in_place < 2 * STILL_CORRELATION)
+        return not self._camera_moved(
+            small, shift * small.shape[1] / pyramid.width, face, small.shape[1] / pyramid.width
+        )
+
+    def _texture(self, pyramid: Pyramid, side: int) -> FloatArray:
+        """Fine detail at the face's first place, limited so that no one edge, such as a door's, outweighs the rest."""
+        matrix = as_matrix(self._scale, (side - 1) / 2 * (1 + 1j) - self._scale * self._face.centre)
+        crop = cv2.LUT(pyramid.crop(matrix, side, side), LOG_LEVELS)
+        detail = cv2.GaussianBlur(crop, (3, 3), 0) - cv2.blur(crop, (7, 7))
+        return np.tanh(detail * (1 / (float(np.median(np.abs(detail))) + 1e-3) / 2))
+
+    def _camera_moved(self, small: ImageArray, shift: complex, face: Face, scale: float) -> bool:
+        """Whether the scene to either side of the face has moved as the face has, by `shift` of the small frame."""
+        if small.shape != self._small.shape:
+            return True
+        before, now = (_detail(each) for each in (self._small, small))
+        beside = np.ones(small.shape, np.uint8)
+        for each in (self._face, face):
+            left, right = (
+                max(0, round((each.centre.real + side * BODY_SIZES * each.size) * scale)) for side in (-1, 1)
+            )
+            beside[:, left:right] = 0
+        shifted = cv2.warpAffine(
+            before, as_matrix(1, shift), small.shape[::-1], dst=now.copy(), borderMode=cv2.BORDER_TRANSPARENT
+        )
+        return cv2.norm(shifted, now, cv2.NORM_L2SQR, beside) < KNOCK_SHARE * cv2.norm(
+            before, now, cv2.NORM_L2SQR, beside
+        )
+
+
+def _detail(small: ImageArray) -> FloatArray:
+    logs = cv2.LUT(small, LOG_LEVELS)
+    return cv2.GaussianBlur(logs, (7, 7), 0) - cv2.blur(logs, (15, 15))
+
+
+def _grown(first: Face, face: Face) -> bool:
+    return not 1 / MIN_GROWTH < face.size / first.size < MIN_GROWTH
+
+
+def _peak(values: FloatArray, at: int) -> float:
+    """Where a parabola through the highest value and its neighbours is highest."""
+    if not 0 < at < len(values) - 1:
+        return at
+    before, top, after = values[at - 1 : at + 2].tolist()
+    return at + 0.5 * (after - before) / max(2 * top - before - after, 1e-6)
