@@ -6,9 +6,10 @@ from typing import Protocol
 
 from edge_app.core.arrays import ImageArray
 from edge_app.core.detection.motion import Motion
+from edge_app.core.embedding.verifier import Verifier
 from edge_app.core.face import Face
 from edge_app.core.imaging.geometry import LOOK_PX, TEMPLATE, estimate_transform
-from edge_app.core.imaging.pyramid import Pyramid
+from edge_app.core.imaging.pyramid import Pyramid, as_grey
 from edge_app.core.look import Look
 
 
@@ -34,15 +35,20 @@ class FaceAnalyser:
 
     locator: Locator
     descriptor: Descriptor
+    verifier: Verifier | None = None
 
     def looks(self, photo: ImageArray) -> list[Look]:
-        """Every face in a photo, the largest first."""
-        pyramid = Pyramid(photo)
+        """Every face in a photo, the largest first, through every stage. A verifier does best on a colour photo."""
+        looks = self.first_stage_looks(photo)
+        return [self.verifier.verify(look, photo, look.face) for look in looks] if self.verifier else looks
+
+    def first_stage_looks(self, photo: ImageArray) -> list[Look]:
+        pyramid = Pyramid(as_grey(photo))
         looks = (self.look(pyramid, face) for face in self.locator.find(pyramid))
         return sorted(filter(None, looks), key=lambda look: -look.face.size)
 
     def look(self, pyramid: Pyramid, face: Face) -> Look | None:
-        """None if this turns out not to be a face."""
+        """Through the first stage. None if this turns out not to be a face."""
         aligned = align(self.locator, pyramid, face)
         return aligned and self.descriptor.describe(*aligned, pyramid)
 

@@ -13,14 +13,25 @@ GraphLoader = Callable[[bytes], Graph]
 
 class Recipe(Protocol):
     @property
-    def calibration(self) -> Calibration: ...
+    def calibration(self) -> Calibration:
+        """Of the embedding that gives names."""
+
+    @property
+    def first_stage_calibration(self) -> Calibration:
+        """Of the embedding that holds tracks together. Without a verifier the two are the same."""
+
+    @property
+    def has_verifier(self) -> bool: ...
 
     @property
     def independent_of_people(self) -> bool:
         """Whether people can be added and removed with no refitting, and leave no trace in the face space."""
 
-    def analyser(self, load: GraphLoader, classes: ClassVectors) -> FaceAnalyser:
-        """Raises ValueError or RuntimeError if the graphs do not run, or do not fit each other and the classes."""
+    def analyser(self, load: GraphLoader, load_large: GraphLoader, classes: ClassVectors) -> FaceAnalyser:
+        """Raises ValueError or RuntimeError if the graphs do not run, or do not fit each other and the classes.
+
+        `load_large` is for a graph that may be shared between analysers, to save memory.
+        """
 
     def matcher(
         self, load: GraphLoader, people: Sequence[Person], classes: ClassVectors, strictness: str

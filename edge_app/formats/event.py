@@ -31,6 +31,7 @@ class EventWriter:
             "person_id": person and person.id,
             "name": person and person.name,
             "score": round(event.result.score, 3) if event else 0,
+            "reason": event and event.result.reason,
             "looks": event.looks if event else 0,
             "time": time if unix_time >= EARLIEST_TIME else None,
             "model_id": model_id,

@@ -19,18 +19,28 @@ from edge_app.core.matching.matcher import IMPOSTOR, ClassVectors, Person
 from edge_app.core.recipe import Recipe
 from edge_app.errors import BadInput, TooNew
 from edge_app.formats.manifest import numbers, require
-from edge_app.formats.recipes import COHORTS, EIGENFACES, FINDER, NETWORK, PROJECTION, read_recipe, write_recipe
+from edge_app.formats.recipes import (
+    COHORTS,
+    EIGENFACES,
+    FINDER,
+    NETWORK,
+    PROJECTION,
+    VERIFIER,
+    read_recipe,
+    write_recipe,
+)
 
-FORMAT = 1
+FORMAT = 2  # the newest that this release reads
 MAX_UNPACKED_BYTES = 256 << 20
 MAX_MANIFEST_BYTES = 4 << 20
 MAX_PEOPLE = 1000
 PERSON_ID = "[a-z0-9-]{1,64}"
 
-MANIFEST, VECTORS = "manifest.json", "class_vectors.int8"
-_MEMBER_ORDER = (FINDER, PROJECTION, VECTORS, COHORTS, EIGENFACES, NETWORK)
+MANIFEST, VECTORS, LIVENESS = "manifest.json", "class_vectors.int8", "liveness.tflite"
+_FORMAT_1_FIELDS = {"calibration", "face_space"}
+_MEMBER_ORDER = (FINDER, PROJECTION, VECTORS, COHORTS, EIGENFACES, NETWORK, VERIFIER, LIVENESS)
 
-NO_CLASS_VECTORS = ClassVectors(np.zeros((0, 0), np.float32), np.zeros(0, int), np.zeros(0, np.float32))
+NO_CLASS_VECTORS = ClassVectors(np.zeros((0, 0), np.float32), np.zeros(0, int), np.zeros(0), np.zeros(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +48,7 @@ class Model:
     recipe: Recipe
     people: tuple[Person, ...] = ()
     classes: ClassVectors = NO_CLASS_VECTORS
+    liveness: bytes | None = None  # a TFLite graph
 
     @cached_property
     def id(self) -> str:
@@ -47,7 +58,12 @@ class Model:
     @cached_property
     def space_id(self) -> str:
         """The same for models whose embeddings can be compared, whoever is in them."""
-        return self.empty().id
+        return Model(self.recipe).id
+
+    @property
+    def format(self) -> int:
+        """The oldest that can hold it, which is the one that it is written in."""
+        return _format(write_recipe(self.recipe)[0], self)
 
     def empty(self) -> "Model":
         return dataclasses.replace(self, people=(), classes=NO_CLASS_VECTORS)
@@ -106,20 +122,30 @@ def _members(model: Model) -> dict[str, bytes]:
     """A model's id is a hash of its manifest, so the keys and their order are part of the format."""
     fields, parts = write_recipe(model.recipe)
     parts[VECTORS] = quantise_int8(model.classes.vectors).tobytes()
+    if model.liveness:
+        parts[LIVENESS] = model.liveness
+    classes = {"owners": model.classes.owners, "handicaps": model.classes.score_offsets.astype(np.float32)}
+    if model.classes.allowances.any():
+        classes["allowances"] = model.classes.allowances.astype(np.float32)
     parts = {name: parts[name] for name in sorted(parts, key=_MEMBER_ORDER.index)}
     manifest = {
-        "format": FORMAT,
+        "format": _format(fields, model),
         "people": [{"id": person.id, "name": person.name} for person in model.people],
-        "classes": {"owners": model.classes.owners, "handicaps": model.classes.score_offsets.astype(np.float32)},
+        "classes": classes,
         **fields,
         "sha256": _digests(parts),
     }
     return {MANIFEST: json.dumps(manifest, default=np.ndarray.tolist, allow_nan=False).encode(), **parts}
 
 
+def _format(recipe_fields: dict[str, Any], model: Model) -> int:
+    return 1 if recipe_fields.keys() == _FORMAT_1_FIELDS and not model.liveness else 2
+
+
 def _model(manifest: dict[str, Any], parts: dict[str, bytes]) -> Model:
     people = _people(manifest["people"])
-    return Model(read_recipe(manifest, parts), people, _classes(manifest["classes"], parts[VECTORS], len(people)))
+    classes = _classes(manifest["classes"], parts[VECTORS], len(people))
+    return Model(read_recipe(manifest, parts), people, classes, parts.get(LIVENESS))
 
 
 def _digests(parts: dict[str, bytes]) -> dict[str, str]:
@@ -141,4 +167,5 @@ def _classes(entry: dict[str, Any], quantised: bytes, people: int) -> ClassVecto
     if not owners:
         return NO_CLASS_VECTORS
     vectors = np.frombuffer(quantised, np.int8).reshape(len(owners), len(quantised) // len(owners)).astype(np.float32)
-    return ClassVectors(l2_normalise(vectors), np.array(owners, int), score_offsets)
+    allowances = numbers(entry.get("allowances", [0] * len(owners)), "allowances").reshape(len(owners))
+    return ClassVectors(l2_normalise(vectors), np.array(owners, int), score_offsets, allowances)

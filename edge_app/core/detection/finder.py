@@ -3,6 +3,7 @@
 import cmath
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -22,8 +23,6 @@ FRAME_PIXELS = 600_000  # likewise for a frame, which is searched from half size
 
 # Logits. A candidate costs only one small crop, so the search is lenient, and so is following a face once found.
 CANDIDATE_LOGIT, FOLLOW_LOGIT = -0.5, 0.0
-FACE_LOGIT = 2.5  # passed by under half of the false finds in photos without faces, and by 95% of faces in poor light
-CONFIDENT_LOGIT = 5.5  # passed by under 1% of false finds, and by over 95% of faces in ordinary photos
 
 # Shift, in face sizes, and mirroring. The shifts put the face at different places between the anchors.
 LANDMARK_CROPS = ((0.05 + 0.05j, False), (0.05 - 0.05j, True), (-0.05 - 0.05j, False), (-0.05 + 0.05j, True))
@@ -48,15 +47,23 @@ _TO_VOTES = np.full(2, -0.5 / VOTE_PX**2)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
-class Finder:
-    """A looks.Locator."""
+@dataclass(frozen=True)
+class FinderThresholds:
+    """Logits, which are chosen for each set of weights."""
 
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+    face: float  # below this a find is dropped
+    confident: float  # from this on it is a face, whatever else is wrong with it
+
+
+class Finder:
+    """An analyser.Locator."""
+
+    def __init__(self, graph: Graph, thresholds: FinderThresholds) -> None:
+        self._graph, self._thresholds = graph, thresholds
         self._levels = graph.encode(finder_io.INPUT_LEVELS)
 
     def find(self, pyramid: Pyramid, motion: Motion | None = None, besides: Sequence[Face] = ()) -> list[Face]:
-        """A photo gives one look where a visit gives several, so its faces are settled here, and again when aligned."""
+        """A photo gives only one look, so its landmarks are refined here, and again when it is aligned."""
         if motion is None:
             faces = self._find(pyramid, pyramid.first_within(PHOTO_PIXELS), None, besides)
             return [self.refine_landmarks(pyramid, face) or face for face in faces]
@@ -125,7 +132,7 @@ class Finder:
                 moved = (*(point / scale_rotation for point in landmarks), middle - half, middle + half)
                 total = [so_far + (point + centre) / len(found) for so_far, point in zip(total, moved, strict=True)]
         logit = sum(found) / len(crops)
-        return Face(np.array(total).view(np.float64).reshape(-1, 2), logit, logit >= CONFIDENT_LOGIT)
+        return Face(np.array(total).view(np.float64).reshape(-1, 2), logit, logit >= self._thresholds.confident)
 
     def refine_landmarks(self, pyramid: Pyramid, face: Face) -> Face | None:
         """Refine on several crops and average them, since a quarter of a pixel shows in an embedding.
@@ -136,7 +143,7 @@ class Finder:
         tilt, scale = round(face.tilt / TILT_STEP) * TILT_STEP, PLACE_STEP * size
         centre = complex(round(face.centre.real / scale), round(face.centre.imag / scale)) * scale
         found = self._examine(pyramid, [(centre + at * size, mirrored) for at, mirrored in LANDMARK_CROPS], size, tilt)
-        return found if found and found.confidence >= FACE_LOGIT else None
+        return found if found and found.confidence >= self._thresholds.face else None
 
     def _search(self, pyramid: Pyramid, level: int, window: tuple[int, int, int, int]) -> Iterator[Face]:
         left, top, right, bottom = window

@@ -96,7 +96,7 @@ class PixelDescriptor:
 
     def describe(self, face: Face, crop: ImageArray, pyramid: Pyramid) -> Look | None:
         face_vector = normalised(window_of(pyramid, face))
-        return Look(face, crop, face_vector, face_vector, assess(face, crop, 1.0))
+        return Look(face, crop, face_vector, face_vector, assess(face, crop))
 
     def read(self, face_vector: FloatArray) -> Projection:
         output, count = (

@@ -19,9 +19,14 @@ class Recipe1991:
     space: PixelSpace
     calibration: Calibration
 
+    has_verifier = False
     independent_of_people = False  # the eigenfaces are made from the household's own photos
 
-    def analyser(self, load: GraphLoader, classes: ClassVectors) -> FaceAnalyser:
+    @property
+    def first_stage_calibration(self) -> Calibration:
+        return self.calibration
+
+    def analyser(self, load: GraphLoader, load_large: GraphLoader, classes: ClassVectors) -> FaceAnalyser:
         return FaceAnalyser(FaceMap(self.space), self.descriptor(load, classes))
 
     def matcher(self, load: GraphLoader, people: Sequence[Person], classes: ClassVectors, strictness: str) -> Matcher:

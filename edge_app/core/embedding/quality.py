@@ -1,41 +1,65 @@
-"""Whether a look is good enough to judge: its size, light, sharpness and pose."""
+"""Whether a look is good enough to match: its size, light, sharpness, pose and view."""
+
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from edge_app.core.arrays import ImageArray
 from edge_app.core.face import Face
-from edge_app.core.look import Quality
+from edge_app.core.look import COVERED_ABOVE, COVERED_BELOW, FACE_ON, Quality
 
-# Each pair is the least that counts, and where more stops helping. They were read off held-out photos and poor copies
-# of them: below the first, too few of the family are named for "unrecognised" to mean a stranger.
-MIN_RECOGNISE_PX, FULL_PX = 36.0, 80.0  # Face.size; a face is about 0.85 times this wide
-MIN_CONTRAST, FULL_CONTRAST = 2.5, 10.0  # grey levels
-MIN_SHARPNESS, FULL_SHARPNESS = 0.11, 0.2
-MIN_FEATURE_NORM = 0.5
-# The eyes' distance apart over their height above the mouth: 1 face on, and this between heads turned 45 and 60
-# degrees. Beyond it strangers' profiles look alike, and the training data has too few profiles to calibrate on.
-MIN_EYE_MOUTH_RATIO = 0.58
-TURNED_TOO_FAR = "turned too far"
+MIN_RECOGNISE_PX = 36.0  # Face.size; a face is about 0.85 times this wide
+FULL_PX, FULL_CONTRAST, FULL_SHARPNESS = 80.0, 10.0, 0.2  # beyond these, more does not help
+COVERED_VALUE = 0.5  # of a covered look, beside a bare one
 
 
-def assess(face: Face, crop: ImageArray, feature_norm: float, profiles: bool = False) -> Quality:
-    """`strength` is the length of the small network's features: 1 for a usual photo, less when it sees little.
+@dataclass(frozen=True)
+class QualityLimits:
+    """The poorest look that an embedding is trusted on."""
 
-    `profiles` lets a head count however far it is turned, for a large network that can tell profiles apart.
+    min_contrast: float  # grey levels
+    min_sharpness: float
+    min_feature_norm: float
+    min_eye_mouth_ratio: float  # see pose(): 0.58 lies between heads turned 45 and 60 degrees
+    matches_covered: bool = False
+    needs_confidence: bool = True  # the locator's
+
+
+# Read off held-out photos and poor copies of them. They serve the 1991 recipe, and every model of format 1.
+BASIC_LIMITS = QualityLimits(min_contrast=2.5, min_sharpness=0.11, min_feature_norm=0.5, min_eye_mouth_ratio=0.58)
+
+
+def assess(
+    face: Face,
+    crop: ImageArray,
+    feature_norm: float = 1.0,
+    view: str | None = FACE_ON,
+    limits: QualityLimits = BASIC_LIMITS,
+    verifier_limits: QualityLimits | None = None,
+) -> Quality:
+    """`feature_norm` is the small network's: 1 for a usual photo, less when it sees little. `view` is None for a face
+    that fits no face space.
     """
-    contrast, sharpness = detail(crop)
-    yaw, eye_mouth_ratio = pose(face)
-    reasons = {
-        "too small": face.size < MIN_RECOGNISE_PX,
-        "too dark or washed out": contrast < MIN_CONTRAST,
-        "too blurred": sharpness < MIN_SHARPNESS,
-        TURNED_TOO_FAR: eye_mouth_ratio < MIN_EYE_MOUTH_RATIO and not profiles,
-        "partly hidden or hard to make out": not face.confident or feature_norm < MIN_FEATURE_NORM,
-    }
+    (contrast, sharpness), (yaw, eye_mouth_ratio) = detail(crop), pose(face)
+    covered = view in (COVERED_ABOVE, COVERED_BELOW)
+
+    def reason(limits: QualityLimits) -> str:
+        doubted = limits.needs_confidence and not face.confident
+        failures = {
+            "small": face.size < MIN_RECOGNISE_PX,
+            "dark": contrast < limits.min_contrast,
+            "covered": covered and not limits.matches_covered,
+            "blurred": sharpness < limits.min_sharpness,
+            "turned": eye_mouth_ratio < limits.min_eye_mouth_ratio,
+            "indistinct": doubted or view is None or feature_norm < limits.min_feature_norm,
+        }
+        return next((name for name, failed in failures.items() if failed), "")
+
     value = min(face.size / FULL_PX, 1) * min(contrast / FULL_CONTRAST, 1) * min(sharpness / FULL_SHARPNESS, 1)
-    value *= min(feature_norm, 1) / (1 + yaw * yaw)
-    return Quality(max(value, 1e-3), next((reject_reason for reject_reason, has in reasons.items() if has), ""), yaw)
+    value *= min(feature_norm, 1) / (1 + yaw * yaw) * (COVERED_VALUE if covered else 1)
+    defect = reason(limits)
+    return Quality(max(value, 1e-3), reason(verifier_limits) if verifier_limits else defect, yaw, defect)
 
 
 def detail(crop: ImageArray) -> tuple[float, float]:
@@ -50,7 +74,7 @@ def detail(crop: ImageArray) -> tuple[float, float]:
 
 
 def pose(face: Face) -> tuple[float, float]:
-    """Quality.yaw, and the breadth that MIN_EYE_MOUTH_RATIO describes."""
+    """Quality.yaw, and the eyes' distance apart over their height above the mouth, which is 1 face on."""
     eye, other_eye, nose, mouth, other_mouth = (complex(x, y) for x, y in face.landmarks.tolist())
     eyes = (eye + other_eye) / 2
     down = (mouth + other_mouth) / 2 - eyes or 1

@@ -41,3 +41,7 @@ def at_level(matrix: FloatArray, index: int) -> FloatArray:
         return matrix
     scale = 2**index
     return matrix @ [[scale, 0, (scale - 1) / 2], [0, scale, (scale - 1) / 2], [0, 0, 1]]
+
+
+def as_grey(picture: ImageArray) -> ImageArray:
+    return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) if picture.ndim == 3 else picture

@@ -1,4 +1,4 @@
-"""How alike strangers can look, which is what turns a similarity into a risk."""
+"""How high impostors score, which is what turns a similarity into an error rate."""
 
 import math
 from dataclasses import dataclass
@@ -7,23 +7,24 @@ from statistics import NormalDist
 
 @dataclass(frozen=True)
 class ImpostorDistribution:
-    """The upper tail of strangers' similarities, as a normal curve fitted to that tail alone."""
+    """Similarities between different people, as a normal curve that is fitted to their upper tail alone."""
 
     mean: float
     std: float
 
     def false_match_rate(self, similarity: float) -> float:
-        """The share of strangers who reach this similarity."""
+        """The share of impostors who reach this similarity."""
         return math.erfc((similarity - self.mean) / (self.std * math.sqrt(2))) / 2
 
-    def threshold_at(self, rate: float) -> float:
-        """The similarity that this share of strangers reach."""
-        return self.mean - self.std * NormalDist().inv_cdf(rate)
+    def threshold_at(self, false_match_rate: float) -> float:
+        """The similarity that this share of impostors reach."""
+        return self.mean - self.std * NormalDist().inv_cdf(false_match_rate)
 
 
 @dataclass(frozen=True)
 class Calibration:
     pairs: ImpostorDistribution  # one look against one look, over all kinds of photo
-    classes: ImpostorDistribution  # one look against a class vector, less its handicap, in the hardest set
-    offset_slope: float  # a class vector's handicap for each unit of likeness in texture among its own photos
-    single_photo_similarity: float  # stands in for that likeness when there is one photo
+    classes: ImpostorDistribution  # normalised scores of one look against a class vector, in the hardest set
+    offset_slope: float  # a class vector's score offset, for each unit of texture similarity among its own photos
+    single_photo_similarity: float  # stands in for that similarity when there is one photo
+    near_miss: float | None = None  # from this normalised score on, a member cannot be ruled out; format 1 has none

@@ -11,11 +11,11 @@ from edge_app.core.matching.matcher import IMPOSTOR, ClassVectors
 from edge_app.core.matching.rates import DEFAULT_STRICTNESS, NEGATIVE_FMR, SAME_STRANGER_FMR, TARGET_FPIR
 
 DUPLICATE_SIMILARITY = 0.9  # photos this alike are one moment, and share one photo's weight
-YAW_LOSS = 0.85  # of two photos' likeness, between face on and 45 degrees; measured on held-out people
-ASSUMED_PAIRS = 0.25  # the weight of a lone photo's likeness, in pairs of good photos; chosen on held-out people
-# The paper's characteristic views: a group of photos gets a class vector of its own, beside the person's mean, when
+YAW_LOSS = 0.85  # of two photos' texture similarity, between face on and 45 degrees; measured on held-out people
+ASSUMED_PAIRS = 0.25  # the weight of the assumed texture similarity, in pairs of good photos; chosen on held-out people
+# A cluster of photos gets a class vector of its own, beside the person's mean, when
 # it has this many and points away from that mean.
-VIEW_PHOTOS, VIEW_SIMILARITY, MAX_VIEWS = 2, 0.87, 4
+CLUSTER_PHOTOS, CLUSTER_SIMILARITY, MAX_CLUSTERS = 2, 0.87, 4
 
 NEGATIVES_EACH = 20  # known strangers kept for each class vector, the closest first
 # One lookalike is stopped by competing, and raising a threshold for them would only cost the person whom they resemble.
@@ -28,34 +28,32 @@ def fit_class_vectors(
 ) -> ClassVectors:
     """Every person needs a look. Known strangers compete for a match, and raise thresholds that several come near."""
     fitted = [person_vectors(looks) for looks in people]
-    vectors = np.concatenate(fitted)
-    owners = np.repeat(np.arange(len(people)), [len(own) for own in fitted])
-    score_offsets = (
-        calibration.offset_slope
-        * np.array([texture_similarity(looks, calibration.single_photo_similarity) for looks in people])[owners]
-    )
+    vectors, allowances = (np.concatenate(each) for each in zip(*fitted, strict=True))
+    owners = np.repeat(np.arange(len(people)), [len(own) for own, _ in fitted])
+    textures = np.array([texture_similarity(looks, calibration.single_photo_similarity) for looks in people])
+    score_offsets = calibration.offset_slope * textures[owners]
     if not strangers:
-        return ClassVectors(vectors, owners, score_offsets)
+        return ClassVectors(vectors, owners, score_offsets, allowances)
     impostor_vectors = np.array([look.embedding for look in strangers])
     similarities, impostors = vectors @ impostor_vectors.T, calibration.classes
     threshold = impostors.threshold_at(TARGET_FPIR[DEFAULT_STRICTNESS] / len(vectors)) + score_offsets
     same = calibration.pairs.threshold_at(SAME_STRANGER_FMR)
     last = np.array([_last_lookalike(row, impostor_vectors, same) for row in similarities])
     wanted = last + CLEARANCE_STDS * impostors.std - threshold
-    # Never past halfway to the person's own photos: beyond that, competing as a rival does the job at less cost.
+    # Never past halfway to the person's own photos: beyond that, a negative class vector costs less.
     own = np.array(
         [np.mean([look.embedding @ v for look in people[o]]) for v, o in zip(vectors, owners.tolist(), strict=True)]
     )
     score_offsets = score_offsets + np.minimum(wanted, (own - threshold) / 2).clip(0)
     closest = np.argsort(-similarities, axis=1)[:, :NEGATIVES_EACH]
-    competitors = np.unique(
-        closest[np.take_along_axis(similarities, closest, 1) > calibration.pairs.threshold_at(NEGATIVE_FMR)]
-    )
-    return ClassVectors(
-        np.concatenate([vectors, impostor_vectors[competitors]]),
-        np.concatenate([owners, np.full(len(competitors), IMPOSTOR)]),
-        np.concatenate([score_offsets, np.zeros(len(competitors))]).astype(np.float32),
-    )
+    near = np.take_along_axis(similarities, closest, 1) > calibration.pairs.threshold_at(NEGATIVE_FMR)
+    negatives = impostor_vectors[np.unique(closest[near])]
+    return ClassVectors(vectors, owners, score_offsets, allowances).extended(negative_class_vectors(negatives))
+
+
+def negative_class_vectors(embeddings: FloatArray) -> ClassVectors:
+    count = len(embeddings)
+    return ClassVectors(embeddings, np.full(count, IMPOSTOR), np.zeros(count), np.zeros(count))
 
 
 def _last_lookalike(similarities: FloatArray, impostor_vectors: FloatArray, same: float) -> float:
@@ -65,19 +63,28 @@ def _last_lookalike(similarities: FloatArray, impostor_vectors: FloatArray, same
     return float(similarities.max())
 
 
-def person_vectors(looks: Sequence[Look]) -> FloatArray:
-    """(k, n) class vectors, the person's mean first."""
+def person_vectors(looks: Sequence[Look]) -> tuple[FloatArray, FloatArray]:
+    """(k, n) class vectors, the person's mean first, and their (k,) allowances."""
     vectors, shares = np.array([look.embedding for look in looks]), _shares(looks)
-    weighted = vectors * (shares * np.array([look.quality.value for look in looks], np.float32))[:, None]
-    mean = l2_normalise(weighted.sum(axis=0))
-    views = [l2_normalise(weighted[members].sum(axis=0)) for members in _views(vectors, shares)]
-    return np.array([mean, *(view for view in views if view @ mean < VIEW_SIMILARITY)])
+    weights = shares * np.array([look.quality.value for look in looks], np.float32)
+    mean = l2_normalise(weights @ vectors)
+    distinct = (
+        own
+        for own in _clusters(vectors, shares)
+        if l2_normalise(weights[own] @ vectors[own]) @ mean < CLUSTER_SIMILARITY
+    )
+    groups, allowances = [np.arange(len(looks)), *distinct], np.array([look.quality.allowance for look in looks])
+    # The root mean square lets one masked photo among bare ones count for much.
+    return (
+        np.array([l2_normalise(weights[own] @ vectors[own]) for own in groups]),
+        np.sqrt([np.average(allowances[own] ** 2, weights=shares[own]) for own in groups]),
+    )
 
 
 def texture_similarity(looks: Sequence[Look], single_photo_similarity: float) -> float:
     """How alike in texture a person's photos are, or would be if the head were held still.
 
-    Very alike photos come from one camera and one light, which a stranger may share, so this sets the handicap.
+    Very alike photos come from one camera and one light, which a stranger may share, so this sets the score offset.
     It starts from a lone photo's, which is also its cap, and only good pairs of photos bring it down.
     """
     gradient_embeddings = np.array([look.gradient_embedding for look in looks])
@@ -95,15 +102,15 @@ def _shares(looks: Sequence[Look]) -> FloatArray:
     return 1 / np.count_nonzero(vectors @ vectors.T > DUPLICATE_SIMILARITY, axis=1).astype(np.float32)
 
 
-def _views(vectors: FloatArray, shares: FloatArray) -> list[IndexArray]:
+def _clusters(vectors: FloatArray, shares: FloatArray) -> list[IndexArray]:
     """Groups of like vectors, made by halving the most varied group along its main axis."""
     groups, whole = [np.arange(len(vectors))], list[IndexArray]()
-    while groups and len(groups) + len(whole) < MAX_VIEWS:
+    while groups and len(groups) + len(whole) < MAX_CLUSTERS:
         members = groups.pop(0)
         centred = vectors[members] - shares[members] @ vectors[members] / shares[members].sum()
         side = centred @ np.linalg.svd(centred * np.sqrt(shares[members, None]), full_matrices=False)[2][0] > 0
         halves = [members[side], members[~side]]
-        if all(len(half) >= VIEW_PHOTOS and shares[half].sum() >= 0.99 for half in halves):
+        if all(len(half) >= CLUSTER_PHOTOS and shares[half].sum() >= 0.99 for half in halves):
             groups += halves
         else:
             whole.append(members)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -15,9 +15,9 @@ from edge_app.core.matching.rates import TARGET_FPIR
 Verdict = Literal["known", "unrecognised", "unclear"]
 
 IMPOSTOR = -1  # the owner of a class vector that stands for a known stranger
-MARGIN_STDS = 0.6  # a name must lead the runner-up by this many spreads of strangers' similarities
-SCORE_DECADES = 6  # a score of 1 is a risk of one in a million
-NEAR_MISS_SCORE = 0.3  # short of a name, but probably family
+MARGIN_STDS = 0.6  # a name must lead the runner-up by this many standard deviations of impostors' similarities
+SCORE_DECADES = 6  # a score of 1 is a false-positive identification rate of one in a million
+NEAR_MISS_SCORE = 0.3  # for a calibration that has no near miss of its own
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,24 @@ class Person:
 class ClassVectors:
     vectors: FloatArray  # (m, n), unit length; in the 1991 recipe n is 0, and the graph holds them
     owners: IndexArray  # (m,) each vector's person, or IMPOSTOR
-    score_offsets: FloatArray  # (m,) taken off a similarity before it is judged
+    score_offsets: FloatArray  # (m,) subtracted from a similarity to normalise it
+    allowances: FloatArray  # (m,) of its own photos. A look gets only as much allowance as it is poorer than they are
 
     def without(self, owner: int) -> "ClassVectors":
-        kept = self.owners != owner
-        return ClassVectors(self.vectors[kept], self.owners[kept], self.score_offsets[kept])
+        return self.select(self.owners != owner)
+
+    def select(self, rows: IndexArray) -> "ClassVectors":
+        return ClassVectors(self.vectors[rows], self.owners[rows], self.score_offsets[rows], self.allowances[rows])
+
+    def extended(self, more: "ClassVectors") -> "ClassVectors":
+        if not len(self.owners):
+            return more
+        return ClassVectors(
+            np.concatenate([self.vectors, more.vectors]),
+            np.concatenate([self.owners, more.owners]),
+            np.concatenate([self.score_offsets, more.score_offsets]),
+            np.concatenate([self.allowances, more.allowances]),
+        )
 
 
 @dataclass(frozen=True)
@@ -42,6 +55,8 @@ class MatchResult:
     verdict: Verdict
     person: Person | None = None  # only when known
     score: float = 0.0
+    reason: str | None = None  # only when unclear; a key of look.REASONS
+    resembles: Person | None = None  # the nearest person, if this is at least a near miss
 
     @property
     def name(self) -> str | None:
@@ -49,6 +64,8 @@ class MatchResult:
 
 
 class Matcher:
+    """Open-set identification: one probe against every class vector."""
+
     def __init__(
         self,
         people: Sequence[Person],
@@ -60,48 +77,64 @@ class Matcher:
         """Unless `similarities` gives them, they are cosines, which between unit vectors order as eq. 8 does."""
         self.similarities = similarities or classes.vectors.dot
         self.people, self.classes, self.calibration = people, classes, calibration
-        self.auto_enrolled: Matcher | None = (
-            None  # learned without the user; asked only about faces unlike all of these
-        )
-        self._rate = TARGET_FPIR[strictness]
+        self.auto_enrolled: Matcher | None = None  # asked only about faces that resemble none of these people
+        self._target_fpir = TARGET_FPIR[strictness]
         self._named = np.flatnonzero(classes.owners != IMPOSTOR)
 
     def match_looks(self, looks: Sequence[Look], attempts: float = 1) -> MatchResult:
-        """The verdict on looks at one face. `chances` is how many tries the same face may have at a name."""
+        """The verdict on looks at one face. `attempts` is how many tries the same face may have at a name."""
+        best = max(looks, key=lambda look: (not look.quality.reject_reason, look.quality.value), default=None)
+        if best is None or best.quality.reject_reason:
+            return MatchResult("unclear", reason=best.quality.reject_reason if best else "indistinct")
         clear = [look for look in looks if not look.quality.reject_reason]
-        return self.match(aggregate_embeddings(clear), attempts) if clear else MatchResult("unclear")
+        result = self.match(aggregate_embeddings(clear), attempts, min(look.quality.allowance for look in clear))
+        return replace(result, reason=best.quality.defect) if result.reason and best.quality.defect else result
 
-    def match(self, embedding: FloatArray, attempts: float = 1) -> MatchResult:
-        result = self._match_own(embedding, attempts)
-        if self.auto_enrolled and result.score < NEAR_MISS_SCORE:
-            auto_enrolled_person = self.auto_enrolled.match(embedding, attempts)
-            return auto_enrolled_person if auto_enrolled_person.person else result
+    def match(self, embedding: FloatArray, attempts: float = 1, allowance: float = 0) -> MatchResult:
+        result = self._match_own(embedding, attempts, allowance)
+        if self.auto_enrolled and not result.resembles:
+            other = self.auto_enrolled.match(embedding, attempts, allowance)
+            return other if other.person else result
         return result
 
-    def _match_own(self, embedding: FloatArray, attempts: float) -> MatchResult:
+    def nearest(self, embedding: FloatArray, allowance: float = 0) -> tuple[int, float]:
+        """The best-matching person's index, and their normalised score."""
+        scores = self._normalised(self.similarities(embedding), allowance)[self._named]
+        return int(self.classes.owners[self._named[scores.argmax()]]), float(scores.max())
+
+    def scores(self, look: Look) -> FloatArray:
+        """(people,) Each one's score, as if they were the best match."""
+        if not self.people:
+            return np.zeros(0)
+        normalised = self._normalised(self.similarities(look.embedding), look.quality.allowance)
+        best = (normalised[self.classes.owners == owner].max() for owner in range(len(self.people)))
+        return np.array([score_of(self._fpir(float(each), 1)) for each in best])
+
+    def _match_own(self, embedding: FloatArray, attempts: float, allowance: float) -> MatchResult:
         if not self._named.size:
             return MatchResult("unrecognised")
-        owner, normalised_score = self.nearest(embedding)
-        owners, fpir = self.classes.owners, self._fpir(normalised_score, attempts)
+        similarities, owners, near_miss = self.similarities(embedding), self.classes.owners, self.calibration.near_miss
+        normalised = self._normalised(similarities, allowance)
+        row = self._named[normalised[self._named].argmax()]
+        fpir, person, own = (
+            self._fpir(float(normalised[row]), attempts),
+            self.people[owners[row]],
+            owners == owners[row],
+        )
         score = score_of(fpir)
-        if fpir > self._rate:
-            return MatchResult("unrecognised", None, score)
-        similarities, own = self.similarities(embedding), owners == owner
         competitors = owners[~own & (similarities > similarities[own].max() - MARGIN_STDS * self.calibration.pairs.std)]
-        if competitors.size:
-            return MatchResult("unrecognised" if (competitors == IMPOSTOR).all() else "unclear", None, score)
-        return MatchResult("known", self.people[owner], score)
+        if fpir <= self._target_fpir and not competitors.size:
+            return MatchResult("known", person, score, resembles=person)
+        if competitors.size and (competitors == IMPOSTOR).all():  # a known stranger is as near
+            return MatchResult("unrecognised", None, score, resembles=person if score >= NEAR_MISS_SCORE else None)
+        if fpir <= self._target_fpir:
+            return MatchResult("unclear", None, score, "ambiguous", person)
+        if near_miss is not None and normalised[row] >= near_miss:
+            return MatchResult("unclear", None, score, "near_miss", person)
+        return MatchResult("unrecognised", None, score, resembles=person if score >= NEAR_MISS_SCORE else None)
 
-    def nearest(self, embedding: FloatArray) -> tuple[int, float]:
-        """The best-matching person's index, and their class vector's similarity less its handicap."""
-        normalised_score = (self.similarities(embedding) - self.classes.score_offsets)[self._named]
-        return int(self.classes.owners[self._named[normalised_score.argmax()]]), float(normalised_score.max())
-
-    def scores(self, embedding: FloatArray) -> FloatArray:
-        """(people,) Each one's score, as if they were the best match."""
-        normalised_score = self.similarities(embedding) - self.classes.score_offsets if self.people else np.zeros(0)
-        best = (normalised_score[self.classes.owners == owner].max() for owner in range(len(self.people)))
-        return np.array([score_of(self._fpir(float(each), 1)) for each in best])
+    def _normalised(self, similarities: FloatArray, allowance: float) -> FloatArray:
+        return similarities - self.classes.score_offsets + np.maximum(allowance - self.classes.allowances, 0)
 
     def _fpir(self, normalised_score: float, attempts: float) -> float:
         """Every class vector is one more chance for a stranger, so a large household needs a closer match."""

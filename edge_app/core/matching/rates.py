@@ -8,10 +8,10 @@ DEFAULT_STRICTNESS = "normal"
 # False match rates (FMR): the share of pairs of different people, in varied photos, who pass a test. The lower the
 # rate, the stricter the test. Among people at one camera, several times as many pass.
 
-# Visits.
-SAME_VISIT_FMR = 3e-4  # to join two visits
-SAME_PLACE_FMR = 5e-3  # to join two nameless visits when one begins where the other has just vanished
-SAME_TRACK_FMR = 0.04  # to stay in a visit: a look that fails shows that the track has slipped onto someone else
+# Visits. Callers at one door share a camera and a light, so these are less strict than they sound.
+SAME_VISIT_FMR = 1e-9  # to join two visits by the verifier's embeddings
+RESUMED_VISIT_FMR = 1e-6  # the same, if the second begins where and when the first ended
+SECOND_TRY_FMR = 1e-5  # a visit that is this like one that has just missed a name gets no fresh try
 
 # Clustering unknown visits. These are the loosest with which no held-out set's clusters mixed two people.
 CLUSTER_PAIR_FMR = 1e-8  # two single visits, which is all that most strangers ever make

@@ -1,0 +1,53 @@
+"""The second stage: a large network, which embeds a look again, in colour."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cv2
+import numpy as np
+
+from edge_app.core.arrays import FloatArray, ImageArray, l2_normalise
+from edge_app.core.face import Face
+from edge_app.core.graph import Graph
+from edge_app.core.imaging.crops import arcface_crop
+from edge_app.core.look import VIEWS, Look
+
+
+@dataclass(frozen=True, eq=False)
+class Allowances:
+    """How far a threshold may drop for a look in which strangers score lower."""
+
+    by_view: FloatArray  # (views,)
+    full_norm: float  # of the features of a good photo; a shorter vector shows that the network saw less
+    per_norm: float  # for each unit below that
+    limit: float
+
+    def of(self, view: Any, feature_norm: Any) -> Any:
+        """For an index of VIEWS and a norm, or for arrays of them."""
+        return np.minimum(self.by_view[view] + self.per_norm * np.maximum(self.full_norm - feature_norm, 0), self.limit)
+
+
+class Verifier:
+    def __init__(self, graph: Graph, allowances: Allowances) -> None:
+        self._graph, self._allowances = graph, allowances
+        self._levels = graph.encode(np.linspace(-1, 1, 256))
+
+    def features(self, picture: ImageArray, face: Face) -> FloatArray:
+        """Of a face in a grey or colour picture."""
+        crop = arcface_crop(picture, face)
+        red_first = cv2.cvtColor(crop, cv2.COLOR_BGR2RGB if crop.ndim == 3 else cv2.COLOR_GRAY2RGB)
+        return self._graph.run(cv2.LUT(red_first, self._levels))
+
+    def verify(self, look: Look, picture: ImageArray, face: Face) -> Look:
+        """The look with this network's embedding. `face` is where it is in the picture. A rejected look gets zeros."""
+        if look.quality.reject_reason:
+            return replace(look, embedding=np.zeros(self._graph.output_shape, np.float32))
+        return with_features(look, self.features(picture, face), self._allowances)
+
+
+def with_features(look: Look, features: FloatArray, allowances: Allowances) -> Look:
+    """The verifier's features say more of a look's quality than its size and sharpness do."""
+    norm = float(features @ features) ** 0.5
+    value = max(look.quality.value**0.5 * min(norm / allowances.full_norm, 1) ** 2, 1e-3)
+    quality = replace(look.quality, value=value, allowance=float(allowances.of(VIEWS.index(look.view), norm)))
+    return replace(look, embedding=l2_normalise(features), quality=quality)
