@@ -5,12 +5,13 @@ umask 022
 
 usage() {
   cat <<'TEXT'
-usage: sudo ./install.sh [--yes] [--user NAME] [--board NAME] [setup's options...]
+usage: sudo ./install.sh [--yes] [--user NAME] [--board NAME] [--networks FOLDER] [setup's options...]
        sudo ./install.sh --uninstall [--yes]
 
   --yes             ask nothing, and accept the change to config.txt
   --user NAME       who may deploy and sync over SSH (whoever ran sudo)
   --board NAME      zero-2-w, pi-3, pi-4 or pi-5 (detected); none leaves config.txt alone
+  --networks FOLDER holds the published networks' files (downloaded); none goes without them
   --uninstall       remove the program and the service; keep /etc/eigendoor and /var/lib/eigendoor
 
 Other options, such as --source and --host, go to `eigendoord setup`.
@@ -25,13 +26,14 @@ units=/etc/systemd/system
 watchdog=/etc/systemd/system.conf.d/eigendoor-watchdog.conf
 begin='# >>> eigendoor' end='# <<< eigendoor'
 
-yes='' uninstall='' board=detect user=${SUDO_USER:-} setup=()
+yes='' uninstall='' board=detect networks='' user=${SUDO_USER:-} setup=()
 while [ $# -gt 0 ]; do
   case $1 in
     -h | --help) usage && exit ;;
     -y | --yes) yes=1 ;;
     --uninstall) uninstall=1 ;;
     --board) board=${2:?--board needs a name} && shift ;;
+    --networks) networks=${2:?--networks needs a folder} && shift ;;
     --user) user=${2:?--user needs a name} && shift ;;
     *) setup+=("$1") ;;
   esac
@@ -167,6 +169,11 @@ if [ -n "$board" ] && [ -f $boot ]; then change_boot_config "$here/firmware_conf
 if [ ! -f $config ] || [ ${#setup[@]} -gt 0 ]; then
   say "Setting up"
   $opt/venv/bin/eigendoord setup ${yes:+--yes} "${setup[@]}"
+fi
+if [ "$networks" != none ]; then
+  say "Getting the verifier and liveness"
+  $opt/venv/bin/eigendoord install-networks ${networks:+"$networks"} ||
+    say "Going on without them. Try again with: sudo eigendoord install-networks"
 fi
 systemctl enable --quiet eigendoor.service
 systemctl restart eigendoor.service

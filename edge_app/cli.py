@@ -34,6 +34,10 @@ def _dispatch(args: argparse.Namespace) -> int | None:
 
             folder = args.state_dir or read_state_dir(args.config)
             exchange(Path(folder).expanduser().absolute(), sys.stdin.buffer, sys.stdout.buffer)
+        case "install-networks":
+            from edge_app.commands.install_networks import install_networks_on_device
+
+            install_networks_on_device(args.config, args.state_dir, args.folder)
         case _:
             from edge_app.daemon import serve
 
@@ -79,4 +83,7 @@ def _parser() -> Parser:
         "exchange", "answer eigendoor's deploy, sync, review and forget, which run this over SSH", config
     )
     exchange.add_argument("--state-dir", metavar="DIR", help="in place of the configuration's")
+    networks = command("install-networks", "get the verifier and liveness, for a device with no model", config)
+    networks.add_argument("folder", metavar="FOLDER", type=Path, nargs="?", help="holds their files; no download")
+    networks.add_argument("--state-dir", metavar="DIR", help="in place of the configuration's")
     return parser

@@ -113,6 +113,7 @@ class Config:
     camera_id: str = _text("door", expected="up to 64 characters in quotes, without /, + or #", pattern=_TOPIC_LEVEL)
     state_dir: str = _text("/var/lib/eigendoor", expected="a folder's path in quotes", pattern="[^\x00]+")
     strictness: str = _choice(DEFAULT_STRICTNESS, *TARGET_FPIR)
+    liveness: bool = _switch(True)
     camera: CameraSettings
     mqtt: MqttSettings | None = None
     spool: SpoolSettings = SpoolSettings()

@@ -18,11 +18,12 @@ def jpeg(picture: ImageArray) -> bytes:
 
 def single_centred_look(analyser: FaceAnalyser, crop: bytes) -> Look | None:
     """None unless the crop has one clear face, in its middle: a second face could be labelled by mistake."""
-    grey = cv2.imdecode(np.frombuffer(crop, np.uint8), cv2.IMREAD_GRAYSCALE) if crop else None
-    if grey is None:
+    mode = cv2.IMREAD_COLOR if analyser.verifier else cv2.IMREAD_GRAYSCALE
+    picture = cv2.imdecode(np.frombuffer(crop, np.uint8), mode) if crop else None
+    if picture is None:
         return None
-    clear = [look for look in analyser.looks(grey) if not look.quality.reject_reason]
-    middle = complex(*grey.shape[::-1]) / 2
+    clear = [look for look in analyser.looks(picture) if not look.quality.reject_reason]
+    middle = complex(*picture.shape[1::-1]) / 2
     return clear[0] if len(clear) == 1 and abs(clear[0].face.centre - middle) < clear[0].face.size / 3 else None
 
 

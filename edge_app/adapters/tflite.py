@@ -2,8 +2,10 @@
 
 import math
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -75,6 +77,24 @@ class TfliteGraph:
         interpreter.resize_tensor_input(self._input["index"], (self._batch, *shape))
         interpreter.allocate_tensors()
         return interpreter
+
+
+class _SharedGraph(TfliteGraph):
+    def __init__(self, content: bytes) -> None:
+        super().__init__(content)
+        self._lock = threading.Lock()
+
+    def run(self, encoded: FloatArray) -> FloatArray:
+        with self._lock:
+            return super().run(encoded)
+
+
+_shared = WeakValueDictionary[bytes, _SharedGraph]()
+
+
+def shared_graph(content: bytes) -> TfliteGraph:
+    """One copy in memory, for every thread that asks for the same graph. They take turns to run it."""
+    return _shared.get(content) or _shared.setdefault(content, _SharedGraph(content))
 
 
 @contextmanager

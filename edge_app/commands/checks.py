@@ -8,18 +8,17 @@ import cv2
 import numpy as np
 
 from edge_app.adapters.cameras import open_camera
-from edge_app.adapters.model_loader import make_matcher
+from edge_app.adapters.model_loader import make_analyser, make_pipeline
 from edge_app.adapters.mqtt import KEEPALIVE_S, Broker
-from edge_app.core.analyser import FaceAnalyser
 from edge_app.core.arrays import ImageArray
 from edge_app.core.frame import ColourFrame
-from edge_app.core.pipeline import Pipeline
 from edge_app.errors import Fault
 from edge_app.formats.model import Model
 from edge_app.prior import PRIOR_PATH
 from edge_app.settings import CameraSettings, MqttSettings
 
 FACE_PATH = PRIOR_PATH.with_name("synthetic_face.jpg")
+VERIFIER_RUNS = 3
 STEPS, STEP_S, STEP_PX = 20, 0.1, 12
 
 
@@ -41,9 +40,9 @@ def try_broker(settings: MqttSettings) -> str:
     return f"{settings.host}:{settings.port} accepts the connection{', with TLS' if settings.tls else ''}"
 
 
-def time_pipeline(model: Model, analyser: FaceAnalyser) -> tuple[float, float]:
+def time_pipeline(model: Model) -> tuple[float, float]:
     """Milliseconds of CPU for a step at 640x480: the median with nothing moving, and the mean with a face."""
-    face, pipeline = np.asarray(cv2.imread(str(FACE_PATH))), Pipeline(analyser, make_matcher(model))
+    face, pipeline = np.asarray(cv2.imread(str(FACE_PATH))), make_pipeline(model)
     spent, events = [], []
     for step in range(2 * STEPS):
         picture, left = np.full((480, 640, 3), face[0, 0], np.uint8), (step - STEPS) * STEP_PX
@@ -55,3 +54,16 @@ def time_pipeline(model: Model, analyser: FaceAnalyser) -> tuple[float, float]:
     if not events + pipeline.finish():
         raise Fault("the pipeline saw no visit in its test pictures, so the runtime computes wrongly; install it again")
     return float(np.median(spent[:STEPS])), float(np.mean(spent[STEPS:]))
+
+
+def time_verifier(model: Model) -> float | None:
+    """Milliseconds of CPU for one look. None if the model has no verifier."""
+    analyser, picture = make_analyser(model), np.asarray(cv2.imread(str(FACE_PATH)))
+    if not analyser.verifier:
+        return None
+    face, spent = analyser.first_stage_looks(picture)[0].face, []
+    for _ in range(VERIFIER_RUNS):
+        began = time.thread_time()
+        analyser.verifier.features(picture, face)
+        spent.append(1000 * (time.thread_time() - began))
+    return min(spent)

@@ -5,6 +5,7 @@ import shutil
 import stat
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +17,7 @@ from edge_app.console import printable
 from edge_app.errors import BadInput, Fault
 from edge_app.settings import PASSWORD_FILE, Config
 from edge_app.storage.control_socket import ask_daemon
-from edge_app.storage.layout import MODEL_FILE
+from edge_app.storage.layout import MODEL_FILE, NETWORKS_FILE
 
 MIN_FREE_MB = 20  # beside the spool: two models and room to swap them
 HOT_C = 80.0  # a Pi slows itself from here
@@ -47,6 +48,7 @@ class _Checks:
     ORDER = (
         "runtime",
         "model",
+        "networks",
         "service",
         "camera",
         "broker",
@@ -76,6 +78,19 @@ class _Checks:
             return "none yet, so everybody is unrecognised; send one with eigendoor deploy or eigendoor review"
         model = open_model(self._state / MODEL_FILE)[0]
         return f"{model.id}, with {len(model.people)} people"
+
+    def networks(self) -> str:
+        from edge_app.adapters.model_loader import open_model, open_networks
+
+        installed, deployed = open_networks(self._state / NETWORKS_FILE), None
+        with suppress(BadInput):
+            deployed = open_model(self._state / MODEL_FILE)[0]
+        verifier = deployed.recipe.has_verifier if deployed else bool(installed)
+        liveness = (
+            "on" if installed or (deployed and deployed.liveness) else "off, until: sudo eigendoord install-networks"
+        )
+        naming = "the verifier names faces" if verifier else "no verifier is in use"
+        return f"{naming}, and liveness is {liveness if self._config.liveness else 'turned off'}"
 
     def service(self) -> str:
         if self._status is None:
@@ -152,13 +167,16 @@ class _Checks:
         return "this board does not say" if low is None else "the voltage is good"
 
     def speed(self) -> str:
-        from edge_app.adapters.model_loader import open_model
-        from edge_app.commands.checks import time_pipeline
-        from edge_app.prior import PRIOR_PATH
+        from edge_app.adapters.model_loader import open_model, open_networks, shipped_prior
+        from edge_app.commands.checks import time_pipeline, time_verifier
 
         deployed = self._state / MODEL_FILE
-        still_ms, busy_ms = time_pipeline(*open_model(deployed if deployed.exists() else PRIOR_PATH))
+        model = (
+            open_model(deployed)[0] if deployed.exists() else shipped_prior(open_networks(self._state / NETWORKS_FILE))
+        )
+        (still_ms, busy_ms), verifier_ms = time_pipeline(model), time_verifier(model)
         finding = f"{still_ms:.2f} ms for a still frame, {busy_ms:.1f} ms with a face in view"
+        finding += f", {verifier_ms:.0f} ms for the verifier's look" if verifier_ms else ""
         if busy_ms > MAX_STEP_MS:
             raise Fault(f"{finding}; stop other programs, or train without --network")
         return finding

@@ -22,6 +22,7 @@ from edge_app.storage.control_socket import ask_daemon
 from edge_app.storage.entry_store import EntryStore
 from edge_app.storage.erasure import Erasure
 from edge_app.storage.model_store import ModelStore, read_if_good
+from edge_app.storage.owner import become_owner
 
 LOCK_WAIT_S = 60.0
 
@@ -29,7 +30,7 @@ LOCK_WAIT_S = 60.0
 def exchange(state_dir: Path, requests: IO[bytes], answers: IO[bytes]) -> None:
     if not state_dir.is_dir():
         raise BadInput(f"{state_dir}: no such state folder; run the installer, or start the daemon once")
-    _become_owner(state_dir)
+    become_owner(state_dir)
     os.chdir(state_dir)  # the login's own folder may be closed to this user
     handlers, answer = Requests(state_dir), Envelope({"version": VERSION})
     while True:
@@ -130,14 +131,3 @@ class Requests:
         """The id of the model that the daemon uses, once it has looked for a new one. Empty if it does not answer."""
         status = ask_daemon(self._folder, "status")
         return status.get("model_id", str) if status else ""
-
-
-def _become_owner(folder: Path) -> None:
-    """What root wrote there, the daemon could not read."""
-    owner = folder.stat()
-    if os.name == "posix" and os.geteuid() == 0 and owner.st_uid != 0:
-        os.setgroups([])
-        os.setgid(owner.st_gid)
-        os.setuid(owner.st_uid)
-    if not os.access(folder, os.R_OK | os.X_OK):
-        raise BadInput(f"{folder}: no permission; log in as the user who ran the installer, or use sudo")

@@ -52,7 +52,7 @@ def _weights(tensor: Table) -> FloatArray:
 def _values(tensor: Table) -> FloatArray:
     """Integers times 2 to the tensor's exponent."""
     kind = np.int8 if tensor.Bytes[tensor.Pos + _field(tensor, 1)] == _INT8 else np.int32
-    integers = _vector(tensor, 8, "V16").view(kind)[: _vector(tensor, 0, "<i8").prod()]
+    integers: IndexArray = _vector(tensor, 8, "V16").view(kind)[: _vector(tensor, 0, "<i8").prod()]
     return integers * 2.0 ** int(_vector(tensor, 13, "<i8")[0])
 
 

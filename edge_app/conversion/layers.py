@@ -44,3 +44,9 @@ def rounded(layer: Layer) -> Layer:
     """With an int8 step for each output's weights. A channel with next to none still has room for its bias."""
     largest = np.abs(layer.weights).reshape(len(layer.bias), -1).max(axis=1)
     return replace(layer, scales=np.maximum(largest, 1e-4 * (1e-2 + np.abs(layer.bias))) / 127)
+
+
+def followed_by(layers: Sequence[Layer], linear: Layer) -> list[Layer]:
+    """The layers, with a further dense one folded into their last."""
+    *trunk, head = layers
+    return [*trunk, Layer(linear.weights @ head.weights, linear.weights @ head.bias + linear.bias)]

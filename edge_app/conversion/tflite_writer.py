@@ -98,7 +98,7 @@ class Writer:
         return y if layer.slopes is None else self._prelu(y, layer.slopes)
 
     def operator(self, name: str, inputs: Sequence[int], output: int, options: Table | None = None) -> int:
-        fields = {1: _ints(inputs), 2: _ints([output])}
+        fields: Table = {1: _ints(inputs), 2: _ints([output])}
         if kind := _OPERATORS[name][2]:
             fields |= {3: np.uint8(kind), 4: options or {}}
         self._operators.append((name, fields))

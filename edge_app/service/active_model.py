@@ -14,6 +14,7 @@ class ActiveModel:
     model: Model
     strictness: str
     auto_enrolled: Matcher | None = None
+    liveness: bytes | None = None  # the model's own or the device's, unless it is turned off
 
     @property
     def people(self) -> tuple[Person, ...]:

@@ -88,7 +88,7 @@ class App:
         forgotten = visit.result.person not in (None, *active.people)
         if forgotten or not self._config.spool.enabled:
             return
-        if entry := make_entry(visit, analyser, active.model.space_id):
+        if entry := make_entry(visit, analyser):
             self._spool.add(entry, self.camera.worker.now)
             if self._config.spool.unsupervised and not entry.person_id:
                 self._auto_enrolment.learn(self._spool, entry, active.model, analyser)

@@ -10,7 +10,7 @@ from edge_app.adapters.model_loader import make_matcher
 from edge_app.core.analyser import FaceAnalyser
 from edge_app.core.look import Look
 from edge_app.core.matching.class_vectors import fit_class_vectors
-from edge_app.core.matching.matcher import NEAR_MISS_SCORE, Matcher, aggregate_embeddings
+from edge_app.core.matching.matcher import Matcher, aggregate_embeddings
 from edge_app.core.matching.rates import SAME_VISITOR_FMR
 from edge_app.errors import BadInput
 from edge_app.formats.model import Model
@@ -82,7 +82,7 @@ class AutoEnrolment:
 
     def _is_new(self, looks: list[Look], model: Model) -> bool:
         others = [float(aggregate_embeddings(own) @ aggregate_embeddings(looks)) for _, own in self._enrolled.values()]
-        unlike_family = make_matcher(model).match_looks(looks).score < NEAR_MISS_SCORE
+        unlike_family = not make_matcher(model).match_looks(looks).resembles
         return unlike_family and max(others, default=0) < model.calibration.pairs.threshold_at(SAME_VISITOR_FMR)
 
     def _stored_ids(self) -> list[str]:

@@ -13,7 +13,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from edge_app.adapters.jpeg import jpeg
+from edge_app.core.arrays import l2_normalise
 from edge_app.core.frame import ColourFrame, Frame
+from edge_app.core.matching.matcher import aggregate_embeddings
 from edge_app.core.tracking.presence import Presence
 from edge_app.core.tracking.visits import Event
 from edge_app.errors import BadInput
@@ -118,7 +120,6 @@ class CameraService:
 
     def _apply(self, config: Config) -> None:
         self._config, self.worker.settings = config, config.camera
-        self.worker.keep_crops = config.spool.enabled or bool(config.mqtt and config.mqtt.snapshot)
         # Only a broker can turn the camera on again, so without one the switch does not count.
         self.worker.enabled = self._switched_on or not config.mqtt
 
@@ -140,18 +141,22 @@ class CameraService:
         with self._lock:
             if step.frame:
                 results = [each.result for each in step.events] + [each.result for each in pipeline.faces_in_view()]
-                self._presence.note(results, bool(pipeline.motion.regions), step.frame.time)
+                people = (result.person for result in results if result and result.person)
+                self._presence.note(people, pipeline.motion.is_activity or bool(pipeline.faces), step.frame.time)
             for event in step.events:
-                self._announce(event, step.frame)
+                self._announce(event)
             if self._publisher:
                 self._handle_commands(self._publisher)
                 self._publisher.update(self._state())
 
     def _pass_to_main_thread(self, step: Step) -> None:
-        for visit, crops in step.finished:
-            if visit.reported:
-                visit_id = self._writer.visit_id(visit.id)
-                self._shared.queue_visit(FinishedVisit(visit_id, self._config.camera_id, visit.reported, crops))
+        for visit in step.finished:
+            evidence, result = visit.evidence, visit.state.result
+            if result and evidence.judged:
+                ids = self._writer.visit_id(visit.id), self._config.camera_id, self.worker.in_use.model.space_id
+                embedding = l2_normalise(aggregate_embeddings(evidence.judged))
+                pictures = [crop.picture for crop in evidence.best_crops.crops]
+                self._shared.queue_visit(FinishedVisit(*ids, result, embedding, pictures))
         while step.frame and not self._frame_requests.empty():
             self._frame_requests.get().set_result(ColourFrame(step.frame.colour, step.frame.time))
 
@@ -166,15 +171,12 @@ class CameraService:
             self._test_due = self.worker.now + MIN_TEST_INTERVAL_S
             publisher.announce(self._json(None), None)
 
-    def _announce(self, event: Event, frame: Frame | None) -> None:
+    def _announce(self, event: Event) -> None:
         if not self._publisher:
             print(self._json(event))
             return
         self._publisher.update(self._state())  # first, so that an automation on the event finds the person present
-        picture = None
-        if self._publisher.settings.snapshot:
-            picture = self.worker.best_crops.best(event.visit)
-            picture = frame.small if picture is None and frame else picture
+        picture = event.picture if self._publisher.settings.snapshot else None
         self._publisher.announce(self._json(event), None if picture is None else jpeg(picture))
 
     def _json(self, event: Event | None) -> str:

@@ -4,19 +4,22 @@ import math
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
-from edge_app.adapters.model_loader import make_analyser
+from edge_app.adapters.model_loader import make_liveness, make_pipeline
 from edge_app.core.frame import Frame
-from edge_app.core.pipeline import Pipeline
-from edge_app.core.tracking.best_crops import BestCrops, Crop
+from edge_app.core.tracking.evidence import Runner, run_now
 from edge_app.core.tracking.visits import Event, Visit
 from edge_app.errors import Fault
 from edge_app.service.active_model import ActiveModel
 from edge_app.service.camera_supervisor import CameraSupervisor
 from edge_app.service.problems import Problems
 from edge_app.settings import CameraSettings
+
+# On a small board the verifier takes longer than a step, so for a live camera it runs beside the frame loop.
+_LARGE_NETWORKS = ThreadPoolExecutor(1, "verifier")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +28,14 @@ class Step:
 
     frame: Frame | None = None  # None if none came; valid until the next step
     events: Sequence[Event] = ()
-    finished: Sequence[tuple[Visit, list[Crop]]] = ()  # visits whose crops are complete
+    finished: Sequence[Visit] = ()  # visits whose crops are complete
 
 
 class CameraWorker:
-    """Any thread may replace `settings`, `active`, `enabled` and `keep_crops`. They apply from the next step."""
+    """Any thread may replace `settings`, `active` and `enabled`. They apply from the next step."""
 
     def __init__(self, settings: CameraSettings, active: ActiveModel, problems: Problems, unattended: bool) -> None:
-        self.settings, self.active, self.enabled, self.keep_crops = settings, active, True, False
+        self.settings, self.active, self.enabled = settings, active, True
         self.in_use = active  # what the pipeline has now; `active` replaces it at the next step
         self._supervise = partial(CameraSupervisor, problems=problems, unattended=unattended)
         self.supervisor = self._supervise(settings)
@@ -75,23 +78,26 @@ class CameraWorker:
         events = []
         if frame and frame.time >= self.pipeline.due:
             events, self.frames = self.pipeline.step(frame), self.frames + 1
-            if self.keep_crops:
-                self.best_crops.add(frame, self.pipeline.looks)
             self.supervisor.meter(frame, self.pipeline.faces)
-        return Step(frame, events, self.best_crops.finished(self.now))
+        return Step(frame, events, self.pipeline.visits.finished(self.now))
 
     def _finish(self) -> Step:
-        return Step(None, self.pipeline.finish(), self.best_crops.finished(math.inf))
+        return Step(None, self.pipeline.finish(), self.pipeline.visits.finished(math.inf))
 
     def _switch_model(self, active: ActiveModel) -> None:
         """Visits go on unless the face space changes."""
         if active.model.space_id == self.in_use.model.space_id:
-            self.in_use = active
-            self.pipeline.visits.set_matcher(active.matcher(), self.now)
+            self._follow(active)
         else:
             self._new_pipeline(active)
 
     def _new_pipeline(self, active: ActiveModel) -> None:
+        settings = self.supervisor.settings
+        run: Runner = run_now if settings.source.kind == "file" else _LARGE_NETWORKS.submit
+        self.pipeline = make_pipeline(active.model, active.strictness, settings.ignore, run)
+        self._follow(active)
+
+    def _follow(self, active: ActiveModel) -> None:
         self.in_use = active
-        self.pipeline = Pipeline(make_analyser(active.model), active.matcher(), self.supervisor.settings.ignore)
-        self.best_crops = BestCrops()
+        self.pipeline.judges.liveness = make_liveness(active.liveness) if active.liveness else None
+        self.pipeline.visits.set_matcher(active.matcher(), self.now)

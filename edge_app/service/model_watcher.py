@@ -4,16 +4,15 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
-from edge_app.adapters.model_loader import open_model
-from edge_app.core.analyser import FaceAnalyser
+from edge_app.adapters.model_loader import make_analyser, open_model, open_networks, shipped_prior
 from edge_app.errors import BadInput
 from edge_app.formats.model import Model
-from edge_app.prior import PRIOR_PATH
+from edge_app.formats.networks import Networks
 from edge_app.service.active_model import ActiveModel
 from edge_app.service.auto_enrolment import AutoEnrolment
 from edge_app.service.problems import Problems
 from edge_app.settings import Config
-from edge_app.storage.layout import MODEL_FILE, PREVIOUS_FILE
+from edge_app.storage.layout import MODEL_FILE, NETWORKS_FILE, PREVIOUS_FILE
 
 log = logging.getLogger(__name__)
 
@@ -22,42 +21,63 @@ class ModelWatcher:
     def __init__(self, config: Config, auto_enrolment: AutoEnrolment, problems: Problems) -> None:
         self._config, self._auto_enrolment, self._problems = config, auto_enrolment, problems
         self._path = Path(config.state_dir) / MODEL_FILE
-        self._signature = _signature(self._path)
-        model, self.analyser = self._load_deployed() or _fallback(self._path.with_name(PREVIOUS_FILE))
+        self._networks_path = self._path.with_name(NETWORKS_FILE)
+        self._signatures = self._look_at_files()
+        self._lent_liveness: bytes | None = None
+        model = self._load() or _fallback(self._path.with_name(PREVIOUS_FILE))
+        self.analyser = make_analyser(model)
         self.active = self._activate(model)
 
     def refresh(self, config: Config) -> None:
-        """Pick up a new model, configuration or auto-enrolled person."""
+        """Pick up a new model, configuration, auto-enrolled person or installed networks."""
         before, model = self._config, self.active.model
-        self._config, signature = config, _signature(self._path)
-        if signature != self._signature:
-            self._signature = signature
-            model, self.analyser = self._load_deployed() or (model, self.analyser)
-        if model is not self.active.model or config is not before or self._auto_enrolment.changed():
+        self._config, signatures = config, self._look_at_files()
+        changed, self._signatures = signatures != self._signatures, signatures
+        if changed:
+            model = self._load() or model
+            self.analyser = make_analyser(model)
+        if changed or config is not before or self._auto_enrolment.changed():
             self.active = self._activate(model)
+
+    def _look_at_files(self) -> tuple[tuple[int, ...], ...]:
+        return _signature(self._path), _signature(self._networks_path)
 
     def _activate(self, model: Model) -> ActiveModel:
         auto_enrolled = self._auto_enrolment.matcher(model, self.analyser, self._config)
-        return ActiveModel(model, self._config.strictness, auto_enrolled)
+        liveness = (model.liveness or self._lent_liveness) if self._config.liveness else None
+        return ActiveModel(model, self._config.strictness, auto_enrolled, liveness)
 
-    def _load_deployed(self) -> tuple[Model, FaceAnalyser] | None:
+    def _load(self) -> Model | None:
+        """A deployed model alone decides the verifier. The device's networks serve without one, and lend liveness."""
+        networks = self._installed_networks()
+        self._lent_liveness = networks.liveness if networks else None
+        if not self._signatures[0]:
+            log.info("no model in %s, so everybody is unrecognised; see: eigendoor deploy --help", self._path.parent)
+            self._problems.report("model", "")
+            return shipped_prior(networks)
         try:
-            model, analyser = open_model(self._path if self._signature else PRIOR_PATH)
+            model = open_model(self._path)[0]
         except BadInput as error:
             self._problems.report("model", f"{error}. The last good model stays")
             return None
         self._problems.report("model", "")
-        if self._signature:
-            log.info("model %s, with %d people", model.id, len(model.people))
-        else:
-            log.info("no model in %s, so everybody is unrecognised; see: eigendoor deploy --help", self._path.parent)
-        return model, analyser
+        log.info("model %s, with %d people", model.id, len(model.people))
+        return model
+
+    def _installed_networks(self) -> Networks | None:
+        try:
+            networks = open_networks(self._networks_path)
+        except BadInput as error:
+            self._problems.report("networks", str(error))
+            return None
+        self._problems.report("networks", "")
+        return networks
 
 
-def _fallback(previous: Path) -> tuple[Model, FaceAnalyser]:
+def _fallback(previous: Path) -> Model:
     with suppress(BadInput):
-        return open_model(previous)
-    return open_model(PRIOR_PATH)
+        return open_model(previous)[0]
+    return shipped_prior()
 
 
 def _signature(path: Path) -> tuple[int, ...]:

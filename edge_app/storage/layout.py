@@ -10,3 +10,4 @@ ANNOUNCED_FILE = "announced"  # the keys of entities that Home Assistant may kno
 SPOOL_FOLDER = "spool"
 AUTO_ENROLLED_FOLDER = "regulars"
 AUTO_ENROLLED_COUNT_FILE = "regulars-counted"  # so that a number is never given to a second person
+NETWORKS_FILE = "networks"  # what `install-networks` wrote

@@ -10,9 +10,8 @@ import numpy as np
 import pytest
 
 from edge_app.adapters.cameras import open_camera
-from edge_app.adapters.model_loader import make_matcher, open_model
+from edge_app.adapters.model_loader import make_pipeline, open_model
 from edge_app.core.imaging.exposure import DARKEST
-from edge_app.core.pipeline import Pipeline
 from edge_app.errors import BadInput
 from edge_app.settings import CameraSettings
 from edge_app.source import parse_source
@@ -34,10 +33,10 @@ def show(tmp_path, monkeypatch):
 @pytest.fixture
 def play(model_path, closing):
     def steps(count, **settings):
-        model, analyser = open_model(model_path)
+        model = open_model(model_path)[0]
         camera, pipeline = (
             closing(open_camera(CameraSettings(source=parse_source("picamera"), **settings))),
-            Pipeline(analyser, make_matcher(model)),
+            make_pipeline(model),
         )
         for _ in range(count):
             frame = until(lambda: camera.take(-math.inf))

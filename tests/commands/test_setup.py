@@ -103,7 +103,7 @@ def test_the_doctor_gives_a_remedy_for_each_failure(state, tmp_path, monkeypatch
     monkeypatch.setattr("edge_app.formats.event.EARLIEST_TIME", 1e12)
     code, found = findings(config)
     failed = {name: text for name, (verdict, text) in found.items() if verdict == "FAIL"}
-    assert (code, set(found) - set(failed)) == (1, {"runtime", "service"})
+    assert (code, set(found) - set(failed)) == (1, {"runtime", "networks", "service"})
     assert all("; " in text for text in failed.values())
 
 

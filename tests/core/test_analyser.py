@@ -1,4 +1,5 @@
 import cmath
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,8 +9,9 @@ from hypothesis import strategies as st
 
 from edge_app.adapters.model_loader import make_analyser
 from edge_app.core.detection.motion import MotionDetector
+from edge_app.core.embedding.face_space import project
 from edge_app.core.embedding.gradients import LENGTH, gradients
-from edge_app.core.embedding.quality import assess
+from edge_app.core.embedding.quality import BASIC_LIMITS, assess
 from edge_app.core.face import Face
 from edge_app.core.frame import ColourFrame
 from edge_app.core.imaging.geometry import TEMPLATE, as_matrix, estimate_transform, move
@@ -57,17 +59,17 @@ def test_a_face_is_found_once_wherever_it_falls_among_the_tiles(analyser, x, y, 
 
 def test_a_face_is_near_face_space_and_a_pattern_is_not(analyser, prior):
     tiles = np.random.default_rng(0).choice(np.array([20, 220], np.uint8), (8, 8)).repeat(8, 0).repeat(8, 1)
-    project = analyser.descriptor.project
-    assert project(analyser.looks(PHOTO)[0].crop)[0] < prior.recipe.space.max_distance < project(tiles)[0]
+    crops, graph = (analyser.looks(PHOTO)[0].crop, tiles), analyser.descriptor.projection
+    assert [project(crop, graph, prior.recipe.space).is_face for crop in crops] == [True, False]
 
 
 @pytest.mark.parametrize(
     ("spoil", "reject_reason"),
     [
         (lambda photo: photo, ""),
-        (lambda photo: cv2.resize(photo, None, fx=0.2, fy=0.2, interpolation=cv2.INTER_AREA), "too small"),
-        (lambda photo: photo // 16, "too dark or washed out"),
-        (lambda photo: cv2.GaussianBlur(photo, (0, 0), 9), "too blurred"),
+        (lambda photo: cv2.resize(photo, None, fx=0.2, fy=0.2, interpolation=cv2.INTER_AREA), "small"),
+        (lambda photo: photo // 16, "dark"),
+        (lambda photo: cv2.GaussianBlur(photo, (0, 0), 9), "blurred"),
     ],
 )
 def test_a_poor_look_says_what_is_wrong(analyser, spoil, reject_reason):
@@ -92,7 +94,6 @@ def test_a_profile_counts_only_for_a_network_that_can_judge_it(analyser):
     points = look.face.points.copy()
     points[:5, 0] = points[:5, 0].mean() + 0.4 * (points[:5, 0] - points[:5, 0].mean())
     profile = Face(points, look.face.confidence)
-    assert [assess(profile, look.crop, 1, profiles).reject_reason for profiles in (False, True)] == [
-        "turned too far",
-        "",
-    ]
+    limits = (BASIC_LIMITS, replace(BASIC_LIMITS, min_eye_mouth_ratio=0))
+    qualities = [assess(profile, look.crop, verifier_limits=each) for each in limits]
+    assert [(each.reject_reason, each.defect) for each in qualities] == [("turned", "turned"), ("", "turned")]

@@ -8,10 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_app.adapters.model_loader import make_matcher, open_model
+from edge_app.adapters.model_loader import make_pipeline, open_model
 from edge_app.core.frame import ColourFrame
-from edge_app.core.pipeline import Pipeline
-from eigendoor_trainer.synthetic.scenes import FPS, Actor, Pose, changing_light, doorway, hung, walk_up
+from eigendoor_trainer.synthetic.scenes import FPS, Actor, Waypoint, changing_light, doorway, hung, walk_up
 from support.cli import FAMILY, STRANGER
 
 ANNA, BEN = FAMILY["Anna"], FAMILY["Ben"]
@@ -19,10 +18,10 @@ ANNA, BEN = FAMILY["Anna"], FAMILY["Ben"]
 
 @pytest.fixture(scope="module")
 def play(model_path):
-    model, analyser = open_model(model_path)
+    model = open_model(model_path)[0]
 
     def events(pictures, ignore=()):
-        pipeline, found = Pipeline(analyser, make_matcher(model), ignore), []
+        pipeline, found = make_pipeline(model, ignore=ignore), []
         for index, picture in enumerate(pictures):
             if index / FPS >= pipeline.due:
                 found += pipeline.step(ColourFrame(picture, index / FPS))
@@ -44,8 +43,8 @@ def test_walks_up_and_stands_still_for_a_minute(play, person, expected):
 
 def test_two_cross_paths(play):
     actors = [
-        Actor(ANNA, [Pose(0.3, 60, 200, 70), Pose(4, 580, 200, 70)]),
-        Actor(STRANGER, [Pose(0.3, 580, 205, 85), Pose(4, 60, 205, 85)]),
+        Actor(ANNA, [Waypoint(0.3, 60, 200, 70), Waypoint(4, 580, 200, 70)]),
+        Actor(STRANGER, [Waypoint(0.3, 580, 205, 85), Waypoint(4, 60, 205, 85)]),
     ]
     assert sorted(told for told, _ in play(doorway(actors, 5))) == ["Anna", "unrecognised"]
 
@@ -55,12 +54,12 @@ def test_a_cloud_and_a_lamp_over_a_portrait_on_the_wall(play):
 
 
 def test_walking_past_a_portrait_on_the_wall(play):
-    passer = Actor(BEN, [Pose(0.3, 500, 120, 75), Pose(4, -100, 120, 75)])
+    passer = Actor(BEN, [Waypoint(0.3, 500, 120, 75), Waypoint(4, -100, 120, 75)])
     assert [told for told, _ in play(doorway([hung(ANNA), passer], 6))] == ["Ben"]
 
 
 def test_far_off_is_unclear_and_never_named(play):
-    far = Actor(ANNA, [Pose(0.3, 100, 200, 29), Pose(4, 400, 200, 29)])
+    far = Actor(ANNA, [Waypoint(0.3, 100, 200, 29), Waypoint(4, 400, 200, 29)])
     assert [told for told, _ in play(doorway([far], 5))] == ["unclear"]
 
 
@@ -76,7 +75,7 @@ def test_noise_of_any_size_is_no_event(play, height, width):
 
 
 def test_the_street_is_ignored_and_the_door_is_not(play):
-    passer = Actor(STRANGER, [Pose(0.3, 40, 200, 70), Pose(4, 170, 200, 70)])
+    passer = Actor(STRANGER, [Waypoint(0.3, 40, 200, 70), Waypoint(4, 170, 200, 70)])
     pictures = list(doorway([passer, walk_up(ANNA, 0.5, 5, x=450)], 4))
     assert sorted(told for told, _ in play(pictures)) == ["Anna", "unrecognised"]
     assert [told for told, _ in play(pictures, [(0, 0, 30, 100)])] == ["Anna"]

@@ -17,6 +17,7 @@ def test_the_fields_of_a_known_visit():
         "person_id": "zoe-4f2a",
         "name": "Zoë",
         "score": 0.93,
+        "reason": None,
         "looks": 4,
         "time": "2027-01-01T18:04:11.200+00:00",
         "model_id": "c81d7e02",
@@ -24,8 +25,10 @@ def test_the_fields_of_a_known_visit():
 
 
 def test_no_name_unless_known_and_no_time_until_the_clock_is_set():
-    fields = json.loads(EventWriter().json(Event(1, 3.0, MatchResult("unclear"), 2), "door", "c81d7e02", 12.0))
-    assert (fields["name"], fields["person_id"], fields["time"]) == (None, None, None)
+    fields = json.loads(
+        EventWriter().json(Event(1, 3.0, MatchResult("unclear", reason="covered"), 2), "door", "c81d7e02", 12.0)
+    )
+    assert (fields["name"], fields["person_id"], fields["time"], fields["reason"]) == (None, None, None, "covered")
 
 
 def test_visit_ids_hold_within_a_run_and_differ_between_runs():

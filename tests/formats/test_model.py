@@ -37,8 +37,8 @@ def test_every_shipped_graph_is_int8(prior):
 
 
 def test_a_newer_format_is_refused_by_version(model_path):
-    with pytest.raises(BadInput, match=r"format 2 is newer.*upgrade"):
-        decode(rewritten(model_path, lambda manifest: manifest.update(format=2)))
+    with pytest.raises(BadInput, match=r"format 3 is newer.*upgrade"):
+        decode(rewritten(model_path, lambda manifest: manifest.update(format=3)))
 
 
 @given(st.floats(0, 1, exclude_max=True), st.booleans())

@@ -21,7 +21,7 @@ def face_at(x, confidence=9):
 
 def look(embedding, quality=1.0, reject_reason="", x=0, confidence=9, yaw=0):
     vector, crop = l2_normalise(embedding), np.zeros((64, 64), np.uint8)
-    return Look(face_at(x, confidence), crop, vector, vector, Quality(quality, reject_reason, yaw))
+    return Look(face_at(x, confidence), crop, vector, vector, Quality(quality, reject_reason, yaw, reject_reason))
 
 
 def like(vector, similarity, other=AXES[-1]):
@@ -29,5 +29,7 @@ def like(vector, similarity, other=AXES[-1]):
 
 
 def matcher(strictness="normal", **people):
-    classes = ClassVectors(np.array(list(people.values())), np.arange(len(people)), np.zeros(len(people)))
+    classes = ClassVectors(
+        np.array(list(people.values())), np.arange(len(people)), np.zeros(len(people)), np.zeros(len(people))
+    )
     return Matcher([Person(name.lower(), name) for name in people], classes, CALIBRATION, strictness)

@@ -14,9 +14,8 @@ import numpy as np
 from picamera2 import Picamera2
 
 from edge_app.adapters.cameras import open_camera
-from edge_app.adapters.model_loader import make_matcher, open_model
+from edge_app.adapters.model_loader import make_pipeline, open_model
 from edge_app.core.frame import ColourFrame
-from edge_app.core.pipeline import Pipeline
 from edge_app.settings import CameraSettings
 from edge_app.source import parse_source
 
@@ -65,9 +64,9 @@ def stopping_hangs_behind_a_capture_that_timed_out():
 
 
 def the_adapter(model_path):
-    model, analyser = open_model(model_path)
+    model = open_model(model_path)[0]
     for _ in range(2):  # it must open again after closing
-        pipeline, events, steps = Pipeline(analyser, make_matcher(model)), [], 0
+        pipeline, events, steps = make_pipeline(model), [], 0
         with closing(open_camera(SETTINGS)) as camera:
             while not events and steps < 200:
                 if frame := camera.take(-math.inf):

@@ -72,7 +72,10 @@ def pi(request, program, tmp_path):
 
 def test_install_run_freeze_upgrade_and_uninstall(pi, broker, listener, model_path, program, tmp_path, monkeypatch):
     write_clip(pi.root / "srv/door.mp4", [walk_up(FAMILY["Anna"], 5, 1), walk_up(STRANGER, 10, 1)], 150).chmod(0o644)
-    install, boot = "/home/pi/eigendoor/install.sh --yes --board zero-2-w", pi.root / "boot/firmware/config.txt"
+    install, boot = (
+        "/home/pi/eigendoor/install.sh --yes --board zero-2-w --networks none",
+        pi.root / "boot/firmware/config.txt",
+    )
     login = f"--host 127.0.0.1 --port {broker.guarded_port} --username door --password-file /dev/stdin"
 
     def service(name):

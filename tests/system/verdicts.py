@@ -9,9 +9,8 @@ import cv2
 import numpy as np
 
 from edge_app.adapters.cameras import open_camera
-from edge_app.adapters.model_loader import make_matcher, open_model
+from edge_app.adapters.model_loader import make_matcher, make_pipeline, open_model
 from edge_app.adapters.tflite import RUNTIME
-from edge_app.core.pipeline import Pipeline
 from edge_app.settings import CameraSettings
 from edge_app.source import parse_source
 
@@ -25,7 +24,7 @@ def verdicts(folder):
     for path in sorted(folder.glob("*.mp4")):
         camera, pipeline = (
             open_camera(CameraSettings(source=parse_source(str(path))), False),
-            Pipeline(analyser, matcher),
+            make_pipeline(model),
         )
         events = []
         with suppress(EOFError):

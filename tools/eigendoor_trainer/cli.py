@@ -10,7 +10,7 @@ from edge_app.core.matching.rates import DEFAULT_STRICTNESS, TARGET_FPIR
 from edge_app.errors import BadInput
 from edge_app.prior import PRIOR_PATH
 
-LAPTOP_MODULES = {"PIL", "pillow_heif", "rich", "flask", "jinja2", "werkzeug", "platformdirs", "matplotlib"}
+LAPTOP_MODULES = {"PIL", "pillow_heif", "rich", "flask", "jinja2", "werkzeug", "matplotlib"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -41,7 +41,7 @@ def _dispatch(args: argparse.Namespace) -> int | None:
         case "watch":
             from eigendoor_trainer.commands.watch import watch
 
-            watch(args.model, args.source, args.strictness, args.json, args.save, args.config)
+            watch(args.model, args.source, args.strictness, args.json, args.save, args.config, not args.no_liveness)
         case "evaluate":
             from eigendoor_trainer.commands.evaluate import evaluate
 
@@ -72,6 +72,10 @@ def _dispatch(args: argparse.Namespace) -> int | None:
             from eigendoor_trainer.eigenfaces_1991.paper.report import paper
 
             paper(args.data, args.output)
+        case "install-networks":
+            from eigendoor_trainer.networks import install_networks
+
+            install_networks(args.folder)
         case "demo":
             from eigendoor_trainer.commands.demo import demo
 
@@ -84,7 +88,11 @@ def _parser() -> Parser:
     model.add_argument("model", metavar="MODEL", type=Path, help="a model file made by train")
     gallery.add_argument("photos", metavar="PHOTOS", type=Path, help="a folder with one sub-folder a person")
     gallery.add_argument("--strangers", metavar="DIR", type=Path, help="photos of people who must never be named")
-    gallery.add_argument("--network", metavar="FILE.tflite", type=Path, help="a face embedding network to use")
+    gallery.add_argument(
+        "--network",
+        metavar="FILE.tflite",
+        help="a face embedding network of your own, or builtin for none of the installed ones",
+    )
     gallery.add_argument("--prior", metavar="FILE.eigen", type=Path, default=PRIOR_PATH, help="a prior of your own")
     strictness.add_argument(
         "--strictness", choices=TARGET_FPIR, default=DEFAULT_STRICTNESS, help="how sure a name must be (%(default)s)"
@@ -95,6 +103,8 @@ def _parser() -> Parser:
     parser.add_argument("--version", action="version", version=f"eigendoor {VERSION}")
     command = parser.add_commands(required=True)
 
+    networks = command("install-networks", "get the verifier and liveness, which train and evaluate then use")
+    networks.add_argument("folder", metavar="FOLDER", type=Path, nargs="?", help="holds their files; no download")
     train = command("train", "make a model from folders of photos", gallery)
     train.add_argument("-o", "--output", metavar="MODEL", type=Path, required=True, help="the file to write")
     train.add_argument(
@@ -107,6 +117,7 @@ def _parser() -> Parser:
     watch.add_argument("--source", metavar="S", help="a video file, a camera's device or number, or a URL")
     watch.add_argument("--config", metavar="FILE", type=Path, help="a door's configuration, for its camera's settings")
     watch.add_argument("--strictness", choices=TARGET_FPIR, help="how sure a name must be (the door's, or normal)")
+    watch.add_argument("--no-liveness", action="store_true", help="name prints and screens too")
     watch.add_argument("--save", metavar="OUT.mp4", type=Path, help="write the video with what was seen drawn on it")
     evaluate = command("evaluate", "say how well a household's photos will work", gallery, strictness)
     evaluate.add_argument(

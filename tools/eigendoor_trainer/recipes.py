@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from edge_app.adapters.model_loader import open_model
+from edge_app.core.arrays import ImageArray
 from edge_app.core.default_recipe import DefaultRecipe
 from edge_app.core.eigenfaces_1991.recipe import MAX_EIGENFACES, Recipe1991
-from edge_app.core.imaging.pyramid import Pyramid
 from edge_app.core.look import Look
 from edge_app.errors import BadInput
 from edge_app.formats.model import Model
@@ -49,8 +49,8 @@ def open_prior(path: Path) -> DefaultRecipe:
     return recipe
 
 
-def explain_look(model: Model, pyramid: Pyramid, look: Look | None) -> Explanation:
+def explain_look(model: Model, photo: ImageArray, look: Look | None) -> Explanation:
     if isinstance(model.recipe, Recipe1991):
-        return explanation_1991.explain(model.recipe, model.classes, pyramid, look)
+        return explanation_1991.explain(model.recipe, model.classes, photo, look)
     assert isinstance(model.recipe, DefaultRecipe)
-    return explanation.explain(model.recipe, pyramid, look)
+    return explanation.explain(model.recipe, photo, look)

@@ -39,13 +39,13 @@ def test_a_name_needs_a_margin_over_the_runner_up():
 
 def test_a_known_stranger_outbids_the_person_they_resemble():
     double = like(ANNA, 0.6, COURIER)
-    classes = ClassVectors(np.array([ANNA, double]), np.array([0, IMPOSTOR]), np.zeros(2))
+    classes = ClassVectors(np.array([ANNA, double]), np.array([0, IMPOSTOR]), np.zeros(2), np.zeros(2))
     home = Matcher([Person("anna", "Anna")], classes, CALIBRATION, "normal")
     assert [home.match(vector).verdict for vector in (double, ANNA)] == ["unrecognised", "known"]
 
 
 def test_a_poor_look_is_never_a_guess():
-    assert matcher(Anna=ANNA).match_looks([look(ANNA, reject_reason="too small")]).verdict == "unclear"
+    assert matcher(Anna=ANNA).match_looks([look(ANNA, reject_reason="small")]).verdict == "unclear"
 
 
 def test_looks_that_match_nobody_count_against_a_name():
@@ -55,7 +55,7 @@ def test_looks_that_match_nobody_count_against_a_name():
 
 
 @given(st.floats(-1, 1), st.floats(-1, 1))
-def test_scores_run_from_zero_to_one_and_rise_with_likeness(a, b):
+def test_scores_run_from_zero_to_one_and_rise_with_similarity(a, b):
     low, high = (matcher(Anna=ANNA).match(like(ANNA, similarity)).score for similarity in sorted((a, b)))
     assert 0 <= low <= high <= 1
 

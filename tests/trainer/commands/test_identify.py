@@ -18,7 +18,9 @@ def test_one_line_a_file_in_order(model_path, tmp_path):
     result = run("identify", model_path, *files, "--json")
     assert result.refused("gone.jpg")
     assert [line["file"] for line in result.lines] == [str(file) for file in files]
-    assert all(list(face) == ["box", "verdict", "name", "score"] for line in result.lines for face in line["faces"])
+    assert all(
+        list(face) == ["box", "verdict", "name", "score", "reason"] for line in result.lines for face in line["faces"]
+    )
     assert identify(model_path, *files) == [["Zoë", "unrecognised"], [], [], ["unclear"]]
     text = run("identify", model_path, *files).out.splitlines()
     assert [line.split(": ")[1] for line in text[1:]] == ["no face", "unreadable", "unclear (too small)"]
@@ -26,7 +28,7 @@ def test_one_line_a_file_in_order(model_path, tmp_path):
 
 def test_the_graphs_are_loaded_once_a_thread_and_not_once_a_photo(model_path, tmp_path, monkeypatch):
     loaded, make_analyser = [], extraction.make_analyser
-    monkeypatch.setattr(extraction, "make_analyser", lambda model: loaded.append(model) or make_analyser(model))
+    monkeypatch.setattr(extraction, "make_analyser", lambda *given: loaded.append(given) or make_analyser(*given))
     count = extraction.THREADS + 1
     assert identify(model_path, *[saved(ANNA, tmp_path / "a.png")] * count) == [["Anna"]] * count
     assert len(loaded) < count

@@ -169,7 +169,9 @@ def test_an_unchanged_photo_is_read_once_wherever_it_moves(photos, monkeypatch):
     train(photos)
     first, read = photos.with_name("new.eigen").read_bytes(), []
     monkeypatch.setattr(
-        extraction, "read_photo", lambda path, real=extraction.read_photo: read.append(path.name) or real(path)
+        extraction,
+        "read_photo",
+        lambda path, colour, real=extraction.read_photo: read.append(path.name) or real(path, colour),
     )
     train(photos)
     assert (read, photos.with_name("new.eigen").read_bytes()) == ([], first)

@@ -7,7 +7,7 @@ from edge_app.adapters.model_loader import open_model
 from eigendoor_bench.harness.cli import frames_of
 from eigendoor_trainer.drawing.overlay import COLOURS, MOTION
 from eigendoor_trainer.drawing.video_writer import writing_video
-from eigendoor_trainer.synthetic.scenes import FPS, Actor, Pose, doorway, walk_up
+from eigendoor_trainer.synthetic.scenes import FPS, Actor, Waypoint, doorway, walk_up
 from support.cli import FAMILY, run
 
 
@@ -49,7 +49,7 @@ def test_a_door_is_replayed_with_its_rotation_and_zones(model_path, tmp_path):
     with writing_video(tmp_path / "a.mp4", FPS) as video:
         for picture in doorway(
             [
-                Actor(FAMILY["Anna"], [Pose(0.3, 40, 200, 70), Pose(3, 170, 200, 70)]),
+                Actor(FAMILY["Anna"], [Waypoint(0.3, 40, 200, 70), Waypoint(3, 170, 200, 70)]),
                 walk_up(FAMILY["Ben"], 0.3, 9, x=500),
             ],
             3,

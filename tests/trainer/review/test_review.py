@@ -12,7 +12,7 @@ from eigendoor_bench.harness.browser import chromium, reviewing
 from eigendoor_bench.harness.processes import until
 from eigendoor_trainer.commands.demo import write_portraits
 from eigendoor_trainer.photos.gallery import person_named
-from eigendoor_trainer.synthetic.scenes import Actor, Pose, doorway, figure, walk_up
+from eigendoor_trainer.synthetic.scenes import Actor, Waypoint, doorway, figure, walk_up
 from support.cli import FAMILY, STRANGER, contents, identify, run, saved, snapshot, spooled, visit
 from support.mjpeg_server import encoded
 
@@ -55,7 +55,7 @@ def test_a_stranger_is_synced_named_and_known_next_time_with_no_restart(
     page.get_by_role("button", name="Retrain and deploy").click()
     expect(page.locator("#training")).to_contain_text("The daemon is using it")
     expect(page.locator("#training .new")).to_have_count(1)
-    dusk = doorway([Actor(STRANGER, [Pose(0.3, 600, 240, 70), Pose(3, 120, 180, 85)])], 3)
+    dusk = doorway([Actor(STRANGER, [Waypoint(0.3, 600, 240, 70), Waypoint(3, 120, 180, 85)])], 3)
     stream.play(picture * 0.8 for picture in dusk)
     until(lambda: len(listener.events()) == 2 and listener.status()["faces_waiting"] == 0)
     assert [(e["event_type"], e["name"]) for e in listener.events()] == [

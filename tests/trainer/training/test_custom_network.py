@@ -8,7 +8,8 @@ import pytest
 
 from edge_app.adapters.model_loader import open_model
 from edge_app.adapters.tflite import TfliteGraph
-from edge_app.conversion.tflite_writer import Layer, float_graph
+from edge_app.conversion.layers import Layer
+from edge_app.conversion.tflite_writer import float_graph
 from eigendoor_prior.networks.quantisation import int8_graph
 from eigendoor_trainer.synthetic.faces import synthetic_face
 from support.cli import FAMILY, STRANGER, identify, run, saved, snapshot

@@ -6,9 +6,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from edge_app.adapters.cameras import open_camera
-from edge_app.adapters.model_loader import make_matcher, open_model
+from edge_app.adapters.model_loader import make_pipeline, open_model
 from edge_app.core.eigenfaces_1991.head_blobs import heads
-from edge_app.core.pipeline import Pipeline
 from edge_app.prior import PRIOR_PATH
 from edge_app.settings import CameraSettings
 from edge_app.source import parse_source
@@ -77,8 +76,8 @@ def _heads(context: Context) -> list[list[str]]:
 
 def _boxes(model_path: Path, clip: Path) -> dict[str, int]:
     """The head is where the default recipe's finder says. Most of a clip's boxes must be on it."""
-    (model, analyser), reference = open_model(model_path), open_model(PRIOR_PATH)[1]
-    pipeline, hits, by_blob, spent = Pipeline(analyser, make_matcher(model)), [], False, 0.0
+    model, reference = open_model(model_path)[0], open_model(PRIOR_PATH)[1]
+    pipeline, hits, by_blob, spent = make_pipeline(model), [], False, 0.0
     with closing(open_camera(CameraSettings(source=parse_source(str(clip))), False)) as camera, suppress(EOFError):
         while frame := camera.take(pipeline.due):
             began = time.process_time()

@@ -119,7 +119,7 @@ def variations(context: Context) -> None:
     }
     if context.has("--network", MOBILEFACENET):
         cases["--network MobileFaceNet"] = ExtractedSets(
-            choose_prior(PRIOR_PATH, context.peers / MOBILEFACENET), context
+            choose_prior(PRIOR_PATH, str(context.peers / MOBILEFACENET)), context
         ).tally
     rows = []
     for case, run in cases.items():

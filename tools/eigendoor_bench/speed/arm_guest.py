@@ -8,9 +8,8 @@ from pathlib import Path
 
 import cv2
 
-from edge_app.adapters.model_loader import make_matcher, open_model
+from edge_app.adapters.model_loader import make_pipeline, open_model
 from edge_app.core.frame import ColourFrame
-from edge_app.core.pipeline import Pipeline
 from eigendoor_bench.harness.cli import frames_of
 from eigendoor_bench.peers.reference_pipeline import load_reference_peer
 from eigendoor_bench.speed.stages import pairs, seconds
@@ -33,9 +32,9 @@ for name, works in pairs(TRIAL / "home.eigen", picture, TRIAL).items():
 for name, works in list(pairs(TRIAL / "float.eigen", picture, TRIAL).items())[:2]:
     report(f"{name}, with our graphs in float", *(seconds(work, 0.02) for work in works))
 
-model, analyser = open_model(TRIAL / "home.eigen")
+model = open_model(TRIAL / "home.eigen")[0]
 spent = []
-for runner in (Pipeline(analyser, make_matcher(model)), load_reference_peer(TRIAL, frames[0])):
+for runner in (make_pipeline(model), load_reference_peer(TRIAL, frames[0])):
     began = time.process_time()
     for index, frame in enumerate(frames):
         if index / FPS >= runner.due:

@@ -71,7 +71,7 @@ def _videos(context: Context) -> list[list[str]]:
         for picture in frames_of(doorway):
             video.write(cv2.resize(picture, (1920, 1440))[180:1260].copy())
     places = itertools.product((110, 310), range(70, 640, 125))
-    routes = [[scenes.Pose(time, x + 12 * (time % 2), y, 60) for time in range(1, 16)] for y, x in places]
+    routes = [[scenes.Waypoint(time, x + 12 * (time % 2), y, 60) for time in range(1, 16)] for y, x in places]
     with writing_video(folder / "crowd.mp4", scenes.FPS) as video:
         for picture in scenes.doorway([scenes.Actor(scenes.figure(n)[:170], r) for n, r in enumerate(routes)], 15):
             video.write(picture)

@@ -9,12 +9,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge_app.adapters.model_loader import make_matcher, open_model
+from edge_app.adapters.model_loader import make_matcher, make_pipeline, open_model
 from edge_app.core.arrays import ImageArray
 from edge_app.core.detection.motion import Motion
 from edge_app.core.frame import ColourFrame
 from edge_app.core.imaging.pyramid import Pyramid
-from edge_app.core.pipeline import Pipeline
 from eigendoor_bench.context import MOBILEFACENET, YUNET, Context
 from eigendoor_bench.harness.cli import frames_of, ratio, table, train
 from eigendoor_bench.peers import recognisers
@@ -29,7 +28,7 @@ def pairs(model_path: Path, picture: ImageArray, peers_folder: Path) -> dict[str
     (model, analyser), yunet = open_model(model_path), recognisers.YuNet(peers_folder / YUNET)
     matcher, grey, half = make_matcher(model), ColourFrame(picture, 0).grey, cv2.resize(picture, (320, 240))
     face, row, pyramid = analyser.looks(grey)[0].face, 2 * yunet.find(half)[0], Pyramid(grey)
-    pipeline, clock = Pipeline(analyser, matcher), itertools.count(step=0.2)
+    pipeline, clock = make_pipeline(model), itertools.count(step=0.2)
     noise = np.random.default_rng(0).normal(0, 2, (4, *picture.shape))
     stills = itertools.cycle([(picture + each).clip(0, 255).astype(np.uint8) for each in noise])
 

@@ -43,7 +43,7 @@ def demo(folder: Path) -> None:
         write_portraits(person, photos / name, 5)
 
     _say(f"2. eigendoor train {photos} -o {model}")
-    train(photos, model, PRIOR_PATH, None, None)
+    train(photos, model, PRIOR_PATH, None, None, offer=False)
 
     _say("3. Filming the door: Anna, a stranger, then Ben and Zoë together")
     actors = [

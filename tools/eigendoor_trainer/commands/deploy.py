@@ -1,5 +1,6 @@
 """`eigendoor deploy`: gives a device a model, or takes it back to the one before."""
 
+import sys
 from pathlib import Path
 
 from edge_app.adapters.files import make_folder
@@ -8,6 +9,7 @@ from edge_app.console import printable
 from edge_app.errors import BadInput
 from eigendoor_trainer.device.client import MODEL_ID, Device, daemon_report, local_folder, send_model
 from eigendoor_trainer.device.history import note_deployment
+from eigendoor_trainer.networks import retraining_advice
 
 
 def deploy(model_path: Path, target: str) -> None:
@@ -22,6 +24,8 @@ def deploy(model_path: Path, target: str) -> None:
     with Device(target) as device:
         print(printable(send_model(model, device)))
     note_deployment(model_path, device.name)
+    if advice := retraining_advice(model):
+        print(advice, file=sys.stderr)
 
 
 def roll_back(target: str) -> None:

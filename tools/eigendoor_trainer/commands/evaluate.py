@@ -15,7 +15,7 @@ from eigendoor_trainer.training.enrolment import enrol_gallery
 
 
 def evaluate(
-    photos: Path, output: Path, prior: Path, network: Path | None, strangers: Path | None, strictness: str
+    photos: Path, output: Path, prior: Path, network: str | None, strangers: Path | None, strictness: str
 ) -> None:
     if output.suffix.lower() not in (".html", ".htm"):
         raise BadInput(f"{output}: the report is a web page; end its name in .html")

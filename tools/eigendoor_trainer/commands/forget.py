@@ -16,13 +16,13 @@ from edge_app.core.matching.matcher import Person
 from edge_app.errors import BadInput, Fault
 from edge_app.formats.model import Model, encode
 from edge_app.formats.spool_entry import AUTO_ENROLLED_ID, auto_enrolled_person
-from edge_app.prior import PRIOR_PATH
 from eigendoor_trainer.console import plural
 from eigendoor_trainer.device.client import Device, send_model
 from eigendoor_trainer.device.history import history_of, latest_photos
 from eigendoor_trainer.photos import inbox
 from eigendoor_trainer.photos.cache import clear_cache
 from eigendoor_trainer.photos.gallery import files_in, people_folders, person_named, read_gallery
+from eigendoor_trainer.priors import default_prior
 from eigendoor_trainer.progress import with_progress
 from eigendoor_trainer.recipes import trainer_like
 from eigendoor_trainer.training.enrolment import model_of_folders
@@ -106,7 +106,7 @@ def _without(model: Model, person: Person, root: Path, strangers: str) -> Model:
     if model.recipe.independent_of_people:
         return model.without(person)
     if len(model.people) == 1:
-        return open_model(PRIOR_PATH)[0]
+        return default_prior()
     gallery = read_gallery(root, Path(strangers) if strangers else None)
     rest = {other: files for other, files in gallery.people.items() if other != person}
     return trainer_like(model)(dataclasses.replace(gallery, people=rest), with_progress).model
@@ -115,7 +115,7 @@ def _without(model: Model, person: Person, root: Path, strangers: str) -> Model:
 def _reference_model(person: Person, root: Path, models: Sequence[Model]) -> Model | None:
     """A model of the whole household, by which to find the person's face among unknown visits."""
     models = [model for model in models if model.recipe.independent_of_people]
-    model = models[0] if models else model_of_folders(root, open_model(PRIOR_PATH)[0])
+    model = models[0] if models else model_of_folders(root, default_prior())
     return model if person in model.people else None
 
 

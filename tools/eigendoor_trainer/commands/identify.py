@@ -7,6 +7,7 @@ from typing import Any
 
 from edge_app.adapters.model_loader import make_matcher, open_model
 from edge_app.console import print_error, printable
+from edge_app.core.look import REASONS
 from edge_app.core.matching.matcher import Matcher
 from edge_app.errors import BadInput
 from eigendoor_trainer.photos.extraction import PhotoFaces, extract_faces
@@ -24,9 +25,10 @@ def identify(model_path: Path, files: Sequence[str], strictness: str, as_json: b
         if as_json:
             print(json.dumps({"file": file, "faces": faces}, ensure_ascii=False))
         else:
-            notes = (f"{face['score']:.2f}" for face in faces)
-            notes = (look.quality.reject_reason or note for look, note in zip(photo.looks, notes, strict=True))
-            words = [f"{face['name'] or face['verdict']} ({note})" for face, note in zip(faces, notes, strict=True)]
+            words = [
+                f"{face['name'] or face['verdict']} ({REASONS.get(face['reason']) or format(face['score'], '.2f')})"
+                for face in faces
+            ]
             print(printable(f"{file}: {', '.join(words) or ('unreadable' if photo.problem else 'no face')}"))
     return code
 
@@ -39,6 +41,7 @@ def _faces(photo: PhotoFaces, matcher: Matcher) -> list[dict[str, Any]]:
             "verdict": result.verdict,
             "name": result.name,
             "score": round(result.score, 3),
+            "reason": result.reason,
         }
         for look, result in zip(photo.looks, results, strict=True)
     ]

@@ -5,16 +5,15 @@ from collections import Counter
 from pathlib import Path
 
 from edge_app.adapters.files import flush_folder, make_folder, remove_partial_files, write_atomically
-from edge_app.adapters.model_loader import open_model
 from edge_app.console import printable
 from edge_app.errors import BadInput, Fault
 from edge_app.formats.spool_entry import ENTRY_ID, decode_entry
-from edge_app.prior import PRIOR_PATH
 from eigendoor_trainer.console import plural
 from eigendoor_trainer.device.client import Device
 from eigendoor_trainer.device.history import note_sync
 from eigendoor_trainer.photos import inbox
 from eigendoor_trainer.photos.gallery import INBOX
+from eigendoor_trainer.priors import default_prior
 from eigendoor_trainer.training.inbox_clustering import group_unsorted
 
 BATCH = 50  # entries that are fetched, written and confirmed together
@@ -29,7 +28,7 @@ def sync(target: str, root: Path) -> None:
         note_sync(root, device.name)
         counts = _fetch(device, root)
         device.close()
-        gained = group_unsorted(root, open_model(PRIOR_PATH)[0])
+        gained = group_unsorted(root, default_prior())
     if counts["damaged"]:
         print(f"{plural(counts['damaged'], 'visit')} on the device could not be read, and are gone.", file=sys.stderr)
     fetched = f"{plural(counts['unknown'], 'unknown visit')} and {plural(counts['named'], 'named visit')}"

@@ -16,6 +16,7 @@ from edge_app.core.frame import Frame
 from edge_app.core.tracking.visits import Event
 from edge_app.errors import BadInput, Fault
 from edge_app.formats.event import EventWriter
+from edge_app.formats.model import Model
 from edge_app.service.active_model import ActiveModel
 from edge_app.service.camera_worker import CameraWorker
 from edge_app.service.problems import Problems
@@ -23,6 +24,7 @@ from edge_app.settings import CameraSettings, Config
 from edge_app.source import parse_source
 from eigendoor_trainer.console import plural
 from eigendoor_trainer.drawing.video_writer import writing_video
+from eigendoor_trainer.networks import installed_networks
 
 
 def watch(
@@ -32,10 +34,14 @@ def watch(
     as_json: bool,
     save: Path | None,
     config_path: Path | None = None,
+    liveness: bool = True,
 ) -> None:
     """A door's configuration gives whatever the other arguments leave open."""
     config, model = _config(config_path, source), open_model(model_path)[0]
-    worker = CameraWorker(config.camera, ActiveModel(model, strictness or config.strictness), Problems(), False)
+    active = ActiveModel(
+        model, strictness or config.strictness, None, _liveness(model) if liveness and config.liveness else None
+    )
+    worker = CameraWorker(config.camera, active, Problems(), unattended=False)
     writer, start, began = EventWriter(), time.time(), worker.now
     with ExitStack() as stack:
         stop = stack.enter_context(on_signal(signal.SIGTERM, signal.SIGINT))
@@ -55,6 +61,11 @@ def watch(
         except Fault:
             stack.close()  # what was seen until then is still saved
             raise
+
+
+def _liveness(model: Model) -> bytes | None:
+    """As on a device, the installed networks lend it to a model that lacks it."""
+    return model.liveness or (networks.liveness if (networks := installed_networks()) else None)
 
 
 def _config(path: Path | None, source: str | None) -> Config:
@@ -87,4 +98,6 @@ def _line(event: Event, after_s: float) -> str:
     minutes, seconds = divmod(round(after_s, 1), 60)
     looks = plural(event.looks, "look")
     when = f"{minutes:02.0f}:{seconds:04.1f}"
-    return printable(f"{when}  {result.verdict:<12}  {result.name or '-'}  (score {result.score:.2f}, {looks})")
+    return printable(
+        f"{when}  {result.verdict:<12}  {result.name or result.reason or '-'}  (score {result.score:.2f}, {looks})"
+    )

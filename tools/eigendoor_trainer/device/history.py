@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from platformdirs import user_state_path
+
 from edge_app.adapters.files import make_folder, write_atomically
 
 MAX_FOLDERS = MAX_EACH = 20
@@ -58,13 +60,11 @@ def _move_to_front(item: str, items: list[str]) -> list[str]:
 
 
 def _path() -> Path:
-    from platformdirs import user_state_path  # `deploy` works without it, and then notes nothing
-
     return user_state_path("eigendoor", appauthor=False) / "places.json"
 
 
 def _read() -> dict[str, History]:
-    with suppress(ImportError, OSError, ValueError, TypeError, KeyError, AttributeError):
+    with suppress(OSError, ValueError, TypeError, KeyError, AttributeError):
         return {
             folder: History(own["models"], own["targets"], own["strangers"])
             for folder, own in json.loads(_path().read_bytes()).items()

@@ -10,30 +10,36 @@ from edge_app.core.default_recipe import DefaultRecipe
 from edge_app.core.detection.finder import Finder
 from edge_app.core.detection.finder_io import ORIGIN_PX, STRIDE_PX
 from edge_app.core.embedding import gradients
+from edge_app.core.embedding.face_space import project
+from edge_app.core.imaging.crops import arcface_crop
 from edge_app.core.imaging.geometry import LOOK_PX
-from edge_app.core.imaging.pyramid import Pyramid
-from edge_app.core.look import Look
+from edge_app.core.imaging.pyramid import Pyramid, as_grey
+from edge_app.core.look import VIEWS, Look
 from eigendoor_trainer.drawing.panels import Explanation, Panel, over_photo
 
 SEARCHED_PIXELS = 1_000_000
 GLYPH_PX = 16
 
 
-def explain(recipe: DefaultRecipe, pyramid: Pyramid, look: Look | None) -> Explanation:
-    finder, levels = Finder(TfliteGraph(recipe.finder)), range(pyramid.first_within(SEARCHED_PIXELS), pyramid.top + 1)
+def explain(recipe: DefaultRecipe, photo: ImageArray, look: Look | None) -> Explanation:
+    finder, pyramid = Finder(TfliteGraph(recipe.finder), recipe.finder_thresholds), Pyramid(as_grey(photo))
+    levels = range(pyramid.first_within(SEARCHED_PIXELS), pyramid.top + 1)
     maps = [over_photo(finder.score_map(pyramid, n), STRIDE_PX * 2**n, ORIGIN_PX * 2**n, pyramid) for n in levels]
     face_map = Panel(-np.max(maps, axis=0), "the finder's score")
     if look is None:
         return Explanation(face_map)
-    space = recipe.space
-    eigenfaces = _first_layer(recipe.projection)[: len(space.stds)] * space.stds[:, None]
-    rebuilt = space.mean_face + eigenfaces @ (gradients.gradients(look.crop) - space.mean_face) @ eigenfaces
+    space, projected = recipe.space, project(look.crop, TfliteGraph(recipe.projection), recipe.space)
+    weights = _first_layer(recipe.projection)[: space.stds.size].reshape(*space.stds.shape, -1)
+    eigenfaces, mean = weights[projected.view] * space.stds[projected.view, :, None], space.mean_faces[projected.view]
+    rebuilt = mean + eigenfaces @ (gradients.gradients(look.crop) - mean) @ eigenfaces
+    names = [name + " ◂" * (name == look.view) for name in VIEWS] if len(space.stds) > 1 else [""]
+    colour = arcface_crop(photo, look.face) if recipe.verifier and not look.quality.reject_reason else None
     return Explanation(
         face_map,
-        Panel(look.crop, "the face, aligned"),
+        Panel(look.crop, "stage 1: the face, aligned"),
         Panel(_edges(rebuilt), "its edges, projected\nonto face space"),
-        recipe.descriptor(TfliteGraph).project(look.crop)[0],
-        space.max_distance,
+        dict(zip(names, zip(projected.distances.tolist(), space.max_distances.tolist(), strict=True), strict=True)),
+        None if colour is None else Panel(colour, "stage 2: what the\nverifier sees"),
     )
 
 

@@ -1,6 +1,7 @@
 """The pictures that explain how a recipe saw a photo, as plain arrays."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -23,8 +24,8 @@ class Explanation:
     face_map: Panel  # dark where the photo is like a face
     face: Panel | None = None  # this and the rest only if there is a face
     projection: Panel | None = None
-    distance: float = 0.0  # from face space
-    max_distance: float = 0.0
+    distances: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # from each face space, and its limit
+    verifier_input: Panel | None = None
 
 
 def over_photo(values: FloatArray, scale: float, origin: float, pyramid: Pyramid) -> FloatArray:

@@ -27,7 +27,7 @@ def plain_text() -> Iterator[None]:
 
 
 def show(axes: Axes, picture: FloatArray, title: str, **options: object) -> None:
-    axes.imshow(picture, **{"cmap": "gray", **options})  # type: ignore[arg-type]
+    axes.imshow(picture[..., ::-1] if picture.ndim == 3 else picture, **{"cmap": "gray", **options})  # type: ignore[arg-type]
     axes.set_title(title)
     axes.set_axis_off()
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge_app.adapters.tflite import TfliteGraph
-from edge_app.core.arrays import FloatArray
+from edge_app.core.arrays import FloatArray, ImageArray
 from edge_app.core.eigenfaces_1991.face_map import FaceMap, photo_zooms, window_around
 from edge_app.core.eigenfaces_1991.pixel_space import WINDOW_PX, PixelSpace
 from edge_app.core.eigenfaces_1991.recipe import Recipe1991
@@ -16,7 +16,8 @@ from eigendoor_trainer.drawing.panels import Explanation, Panel, over_photo
 SHOWN_DISTANCE = 1.3  # and anything further is white
 
 
-def explain(recipe: Recipe1991, classes: ClassVectors, pyramid: Pyramid, look: Look | None) -> Explanation:
+def explain(recipe: Recipe1991, classes: ClassVectors, photo: ImageArray, look: Look | None) -> Explanation:
+    pyramid = Pyramid(photo)
     distances = face_map_panel(recipe.space, pyramid, look.face if look else None)
     if look is None:
         return Explanation(distances)
@@ -25,8 +26,7 @@ def explain(recipe: Recipe1991, classes: ClassVectors, pyramid: Pyramid, look: L
         distances,
         vector_panel(look.embedding, "the face, normalised"),
         vector_panel(recipe.space.mean_face + projected.reconstruction, "its projection onto face space"),
-        projected.distance,
-        recipe.space.max_distance,
+        {"": (projected.distance, recipe.space.max_distance)},
     )
 
 

@@ -15,7 +15,6 @@ from edge_app.core.eigenfaces_1991 import pixel_space
 from edge_app.core.eigenfaces_1991.face_map import MAX_DISTANCE, FaceMap
 from edge_app.core.eigenfaces_1991.pixel_space import PixelSpace, Projection
 from edge_app.core.eigenfaces_1991.recipe import Recipe1991
-from edge_app.core.embedding.quality import TURNED_TOO_FAR
 from edge_app.core.face import Face
 from edge_app.core.imaging.geometry import as_matrix, estimate_transform, move
 from edge_app.core.imaging.pyramid import Pyramid
@@ -66,7 +65,7 @@ def enrol_1991(prior: Model, count: int, gallery: Gallery, progress: Progress) -
     for person in enrolment.model.people:
         selected = enrolment.selections[person]
         for path in list(selected.skipped):
-            if [look.quality.reject_reason for look in enrolment.photos[path].looks] == [TURNED_TOO_FAR]:
+            if [look.quality.reject_reason for look in enrolment.photos[path].looks] == ["turned"]:
                 selected.used.append(Sample(path, enrolment.photos[path].looks[0]))
                 del selected.skipped[path]
 
@@ -82,7 +81,7 @@ def enrol_1991(prior: Model, count: int, gallery: Gallery, progress: Progress) -
 def portrait(photo: ImageArray, look: Look) -> Portrait:
     eye, other_eye, nose, mouth, other_mouth = (complex(x, y) for x, y in look.face.landmarks.tolist())
     eyes, down = (eye + other_eye) / 2, (mouth + other_mouth - eye - other_eye) / 2
-    view = 2 if look.quality.reject_reason == TURNED_TOO_FAR else int(look.quality.yaw >= HALF_PROFILE_YAW)
+    view = 2 if look.quality.reject_reason == "turned" else int(look.quality.yaw >= HALF_PROFILE_YAW)
     target = Portrait.FACE
     matrix = estimate_transform(look.face.landmarks, target.landmarks)
     if view:  # a turned face's landmarks close up sideways, so only the line from eyes to mouth gives its scale
@@ -108,7 +107,7 @@ def fit(people: Mapping[Person, Sequence[Portrait]], count: int, strangers: Sequ
     calibration = Calibration(
         PAIRS, ImpostorDistribution(-typical, (1 - NAMING_SHARE) * typical / deviations), 0.0, 0.0
     )
-    listed = ClassVectors(np.zeros((len(owners), 0), np.float32), owners, np.zeros(len(owners), np.float32))
+    listed = ClassVectors(np.zeros((len(owners), 0), np.float32), owners, np.zeros(len(owners)), np.zeros(len(owners)))
     return Model(Recipe1991(network(space.eigenfaces, classes), space, calibration), tuple(people), listed)
 
 

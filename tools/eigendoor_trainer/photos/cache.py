@@ -7,6 +7,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
+from dataclasses import astuple, fields
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,8 @@ from edge_app.formats.envelope import Envelope, read_envelope
 from edge_app.formats.model import Model
 from eigendoor_trainer.photos.extraction import PhotoFaces, extract_faces
 
-LAYOUT = 2  # of a row; part of its key, so that rows in another layout are never read
+# A row's layout is part of its key, so that rows in another are never read.
+LAYOUT = " ".join(each.name for each in fields(Quality))
 KEPT_DAYS = 30  # since a photo was last used; this is how long the faces of a deleted photo stay
 HASHED_BYTES = 64 << 10
 SAVED_AT_ONCE = 200
@@ -95,17 +97,11 @@ def _key(path: Path, space_id: str) -> bytes:
 
 def _encode(photo: PhotoFaces) -> bytes:
     looks = [
-        [
-            look.face.points.tolist(),
-            look.face.confidence,
-            look.face.confident,
-            [look.quality.value, look.quality.reject_reason, look.quality.yaw],
-        ]
+        [look.face.points.tolist(), look.face.confidence, look.face.confident, astuple(look.quality), look.view]
         for look in photo.looks
     ]
     arrays = (
-        (look.crop, look.embedding.astype(np.float32), look.gradient_embedding.astype(np.float32))
-        for look in photo.looks
+        (look.crop, *(v.astype(np.float32) for v in (look.embedding, look.gradient_embedding))) for look in photo.looks
     )
     parts = [array.tobytes() for own in arrays for array in own]
     return Envelope({"size": [photo.width, photo.height], "looks": looks}, parts).encode()
@@ -116,20 +112,10 @@ def _load(database: sqlite3.Connection, key: bytes, path: Path) -> PhotoFaces | 
         for (content,) in database.execute("SELECT looks FROM photos WHERE key = ?", [key]).fetchall():
             envelope = read_envelope(io.BytesIO(content))
             looks, parts = [], iter(envelope.parts)
-            for points, confidence, confident, quality in envelope.fields["looks"]:
+            for points, confidence, confident, quality, view in envelope.fields["looks"]:
+                face = Face(np.array(points), confidence, confident)
                 crop = np.frombuffer(next(parts), np.uint8).reshape(LOOK_PX, LOOK_PX)
-                embedding, gradient_embedding = (
-                    np.frombuffer(next(parts), np.float32),
-                    np.frombuffer(next(parts), np.float32),
-                )
-                looks.append(
-                    Look(
-                        Face(np.array(points), confidence, confident),
-                        crop,
-                        embedding,
-                        gradient_embedding,
-                        Quality(*quality),
-                    )
-                )
+                embedding, gradient_embedding = (np.frombuffer(next(parts), np.float32) for _ in range(2))
+                looks.append(Look(face, crop, embedding, gradient_embedding, Quality(*quality), view))
             return PhotoFaces(path, looks, *envelope.fields["size"])
     return None

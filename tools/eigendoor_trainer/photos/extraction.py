@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge_app.adapters.model_loader import make_analyser
+from edge_app.adapters.tflite import TfliteGraph
 from edge_app.core.look import Look
 from edge_app.formats.model import Model
 from eigendoor_trainer.photos.image_io import Unreadable, read_photo
@@ -30,11 +31,11 @@ def extract_faces(model: Model, paths: Sequence[Path]) -> Iterator[PhotoFaces]:
 
     def extract(path: Path) -> PhotoFaces:
         try:
-            photo = read_photo(path)
+            photo = read_photo(path, model.recipe.has_verifier)
         except Unreadable as error:
             return PhotoFaces(path, [], problem=str(error))
         if not hasattr(per_thread, "analyser"):
-            per_thread.analyser = make_analyser(model)
+            per_thread.analyser = make_analyser(model, TfliteGraph)
         return PhotoFaces(path, per_thread.analyser.looks(photo), photo.shape[1], photo.shape[0])
 
     with ThreadPoolExecutor(THREADS) as pool:

@@ -4,6 +4,7 @@ import struct
 import warnings
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pillow_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -24,15 +25,16 @@ class Unreadable(Exception):
     """The message is the reason."""
 
 
-def read_photo(path: Path) -> ImageArray:
-    """The upright photo in grey, at full size."""
+def read_photo(path: Path, colour: bool = False) -> ImageArray:
+    """The upright photo at full size. It is grey unless it has colour and that is asked for; then blue is first."""
     try:
         if path.exists() and not path.is_file():
             raise Unreadable("not a file")
         with Image.open(path, formats=FORMATS) as image:
-            image.draft("L", None)  # a JPEG then decodes its brightness alone
+            if not colour:
+                image.draft("L", None)  # a JPEG then decodes its brightness alone
             ImageOps.exif_transpose(image, in_place=True)
-            return _grey(image)
+            return _pixels(image, colour)
     except UnidentifiedImageError as error:
         raise Unreadable("not a photo in a known format; save it as JPEG, PNG or HEIC") from error
     except Image.DecompressionBombError as error:
@@ -42,15 +44,15 @@ def read_photo(path: Path) -> ImageArray:
         raise Unreadable(reason) from error
 
 
-def read_required_photo(path: Path) -> ImageArray:
+def read_required_photo(path: Path, colour: bool = False) -> ImageArray:
     """For a command that cannot go on without it. Raises BadInput."""
     try:
-        return read_photo(path)
+        return read_photo(path, colour)
     except Unreadable as error:
         raise BadInput(f"{path}: {error}") from error
 
 
-def _grey(image: Image.Image) -> ImageArray:
+def _pixels(image: Image.Image, colour: bool) -> ImageArray:
     if image.mode.startswith("I"):  # 16 bits, which Pillow's own conversion would clip
         return (np.asarray(image) >> 8).clip(0, 255).astype(np.uint8)
     if image.mode == "F":
@@ -59,4 +61,6 @@ def _grey(image: Image.Image) -> ImageArray:
         return np.asarray(image.getchannel("L"))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    if colour and image.mode != "L":
+        return cv2.cvtColor(np.asarray(image if image.mode == "RGB" else image.convert("RGB")), cv2.COLOR_RGB2BGR)
     return np.asarray(image if image.mode == "L" else image.convert("L"))

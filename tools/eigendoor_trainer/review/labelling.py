@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from edge_app.adapters.model_loader import make_matcher
-from edge_app.core.matching.matcher import NEAR_MISS_SCORE, aggregate_embeddings
 from edge_app.errors import BadInput
 from edge_app.formats.model import Model
 from edge_app.formats.spool_entry import auto_enrolled_person
@@ -51,10 +50,8 @@ class LabellingSession:
         looks = central_looks(self._prior, (path for own in samples.values() for path in own), progress=False)
         matcher, suggested = make_matcher(model), {}
         for name, own in samples.items():
-            if seen := [looks[path] for path in own if path in looks]:
-                mean_embedding = aggregate_embeddings(seen)
-                if matcher.match(mean_embedding).score >= NEAR_MISS_SCORE:
-                    suggested[name] = model.people[matcher.nearest(mean_embedding)[0]].name
+            if person := matcher.match_looks([looks[path] for path in own if path in looks]).resembles:
+                suggested[name] = person.name
         return suggested
 
     def crop(self, name: str) -> Path:

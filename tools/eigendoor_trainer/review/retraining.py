@@ -14,11 +14,11 @@ from edge_app.adapters.model_loader import make_matcher, open_model, read_model
 from edge_app.core.matching.matcher import Person
 from edge_app.errors import BadInput, Fault
 from edge_app.formats.model import Model, encode
-from edge_app.prior import PRIOR_PATH
 from eigendoor_trainer.device.client import Device, send_model
 from eigendoor_trainer.device.history import note_sync, note_training
 from eigendoor_trainer.photos.extraction import PhotoFaces, extract_faces
 from eigendoor_trainer.photos.gallery import read_gallery
+from eigendoor_trainer.priors import default_prior
 from eigendoor_trainer.recipes import trainer_like
 from eigendoor_trainer.training.enrolment import Enrolment
 from eigendoor_trainer.training.label_cleaning import Sample
@@ -78,7 +78,7 @@ class Retraining:
 
     def _previous_model(self, devices: Sequence[Device]) -> Model:
         """The model to improve on. Its face space is kept, with any --network, --prior or --recipe that made it."""
-        own = open_model(self.model_path if self.model_path.exists() else PRIOR_PATH)[0]
+        own = open_model(self.model_path)[0] if self.model_path.exists() else default_prior()
         for device in devices:
             for content in device.ask("model").parts[:1]:
                 deployed = read_model(io.BytesIO(content))[0]

@@ -19,14 +19,13 @@ from flask import Blueprint, Flask, Response, abort, request, send_file
 from werkzeug.serving import make_server
 
 from edge_app.adapters.files import check_writable
-from edge_app.adapters.model_loader import open_model
 from edge_app.core.embedding.quality import FULL_PX, MIN_RECOGNISE_PX
 from edge_app.errors import BadInput, Fault
-from edge_app.prior import PRIOR_PATH
 from eigendoor_trainer.device.client import Device, local_folder
 from eigendoor_trainer.device.history import history_of
 from eigendoor_trainer.photos import inbox
 from eigendoor_trainer.photos.gallery import people_folders
+from eigendoor_trainer.priors import default_prior
 from eigendoor_trainer.review.labelling import LabellingSession
 from eigendoor_trainer.review.retraining import Retraining
 from eigendoor_trainer.training.inbox_clustering import group_unsorted
@@ -47,7 +46,7 @@ def review(
     root: Path, model: Path | None, targets: Sequence[str] | None, strangers: Path | None, port: int, browser: bool
 ) -> None:
     people_folders(root)
-    root, history, prior = root.resolve(), history_of(root), open_model(PRIOR_PATH)[0]
+    root, history, prior = root.resolve(), history_of(root), default_prior()
     model = model or Path(history.models[0] if history.models else f"{root}.eigen")
     check_writable(model)
     targets = [str(local_folder(target) or target) for target in (history.targets if targets is None else targets)]

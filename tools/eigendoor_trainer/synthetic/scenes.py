@@ -22,7 +22,7 @@ _FACE_PX = 74  # its width
 
 
 @dataclass(frozen=True)
-class Pose:
+class Waypoint:
     """Where an actor is at one time."""
 
     time: float
@@ -34,7 +34,7 @@ class Pose:
 @dataclass(frozen=True, eq=False)
 class Actor:
     figure: FloatArray  # (height, width, 4): colour, then opacity
-    route: Sequence[Pose]  # moves evenly from each to the next, and is absent before and after
+    route: Sequence[Waypoint]  # moves evenly from each to the next, and is absent before and after
 
 
 def figure(seed: int) -> FloatArray:
@@ -66,12 +66,12 @@ def walk_up(person: FloatArray, start: float, stay: float, x: float = 320, leave
     """Comes through the door at `start`, takes two seconds to reach the camera, stays, and walks off to one side."""
     there = start + 2
     route = [(start, 330, 170, 24), (there, x, 200, 100), (there + stay, x, 200, 100)]
-    return Actor(person, [Pose(*pose) for pose in [*route, (there + stay + 1.5, leave_by, 220, 115)]])
+    return Actor(person, [Waypoint(*waypoint) for waypoint in [*route, (there + stay + 1.5, leave_by, 220, 115)]])
 
 
 def hung(person: FloatArray) -> Actor:
     """A portrait on the wall: there from the first frame, and perfectly still."""
-    return Actor(person[:200], [Pose(time, 130, 130, 60) for time in (0, 1e6)])
+    return Actor(person[:200], [Waypoint(time, 130, 130, 60) for time in (0, 1e6)])
 
 
 def changing_light(actors: Sequence[Actor]) -> Iterator[ImageArray]:
@@ -90,12 +90,12 @@ def doorway(actors: Sequence[Actor], seconds: float) -> Iterator[ImageArray]:
     for index in range(round(seconds * FPS)):
         time, picture, present = index / FPS, room.copy(), []
         for actor in actors:
-            times, *values = zip(*(dataclasses.astuple(pose) for pose in actor.route), strict=True)
+            times, *values = zip(*(dataclasses.astuple(waypoint) for waypoint in actor.route), strict=True)
             if times[0] <= time <= times[-1]:
-                present.append((actor, Pose(time, *(np.interp(time, times, value) for value in values))))
-        for actor, pose in sorted(present, key=lambda item: item[1].face_px):
-            stride = math.sin(0.06 * pose.x + 0.25 * pose.face_px)
-            _place(picture, actor.figure, complex(pose.x, pose.y + 2 * stride), pose.face_px, 0.04 * stride)
+                present.append((actor, Waypoint(time, *(np.interp(time, times, value) for value in values))))
+        for actor, waypoint in sorted(present, key=lambda item: item[1].face_px):
+            stride = math.sin(0.06 * waypoint.x + 0.25 * waypoint.face_px)
+            _place(picture, actor.figure, complex(waypoint.x, waypoint.y + 2 * stride), waypoint.face_px, 0.04 * stride)
         picture += grain[index * 37 % 64 :][:HEIGHT]
         yield cv2.convertScaleAbs(picture)
 

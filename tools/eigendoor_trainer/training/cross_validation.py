@@ -2,12 +2,12 @@
 
 import dataclasses
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edge_app.core.matching.class_vectors import DUPLICATE_SIMILARITY, fit_class_vectors
-from edge_app.core.matching.matcher import IMPOSTOR, ClassVectors, Matcher, MatchResult, Person
+from edge_app.core.matching.matcher import IMPOSTOR, Matcher, MatchResult, Person
 from edge_app.core.matching.rates import CONFUSABLE_FMR
 from eigendoor_trainer.training.enrolment import Enrolment
 from eigendoor_trainer.training.label_cleaning import Sample, embeddings
@@ -60,14 +60,10 @@ def _evaluate_person(enrolment: Enrolment, owner: int, strictness: str) -> Perso
         rest = [samples[row].look for row in np.flatnonzero(vectors @ vector <= DUPLICATE_SIMILARITY)]
         if rest:
             own = fit_class_vectors([rest], strangers, calibration)
-            keep = own.owners != IMPOSTOR
-            classes = ClassVectors(
-                np.concatenate([others.vectors, own.vectors[keep]]),
-                np.concatenate([others.owners, np.full(keep.sum(), owner)]),
-                np.concatenate([others.score_offsets, own.score_offsets[keep]]),
-            )
-            result = Matcher(model.people, classes, calibration, strictness).match(vector)
-            trials.append(Trial(sample, result, without.match(vector)))
+            own = own.select(own.owners != IMPOSTOR)
+            classes = others.extended(replace(own, owners=own.owners + owner))
+            result = Matcher(model.people, classes, calibration, strictness).match_looks([sample.look])
+            trials.append(Trial(sample, result, without.match_looks([sample.look])))
     evaluation = PersonEvaluation(person, trials, confusions, [])
     return dataclasses.replace(evaluation, advice=_advice(evaluation, samples))
 
@@ -78,7 +74,7 @@ def _advice(evaluation: PersonEvaluation, samples: list[Sample]) -> list[str]:
         advice.append(f"{ENOUGH_PHOTOS - len(samples)} or more further photos, from different days")
     elif not evaluation.trials:
         advice.append("photos from different days: these are all nearly the same")
-    if missed := [trial.sample.path.name for trial in evaluation.trials if trial.result.verdict == "unrecognised"]:
+    if missed := [trial.sample.path.name for trial in evaluation.trials if trial.result.person is None]:
         advice.append(f"more like {', '.join(missed[:3])}, which the other photos do not cover")
     if all(sample.look.quality.yaw < TURNED_YAW for sample in samples):
         advice.append("a photo with the head turned a little to one side")

@@ -31,8 +31,8 @@ MAX_IMPOSTOR_MEAN = 0.8  # a network whose impostors score higher tells nobody a
 def with_network(prior: DefaultRecipe, path: Path) -> DefaultRecipe:
     """No real face ships, so the network's impostor distribution is measured on synthetic faces."""
     no_cohorts = np.zeros((0, 0))  # they are means of the built-in network's embeddings
-    space = dataclasses.replace(prior.space, gradient_weight=GRADIENT_WEIGHT, cohorts=no_cohorts, custom_network=True)
-    recipe = dataclasses.replace(prior, network=_read(path), space=space)
+    fusion = dataclasses.replace(prior.fusion, gradient_weight=GRADIENT_WEIGHT, cohorts=no_cohorts)
+    recipe = dataclasses.replace(prior, network=_read(path), custom_network=True, fusion=fusion)
     measured = _synthetic_impostors(Model(recipe))
     if not (measured.std > 1e-3 and measured.mean < MAX_IMPOSTOR_MEAN):
         raise BadInput(f"{path}: this network finds different faces alike; it must give a face embedding")
@@ -40,7 +40,7 @@ def with_network(prior: DefaultRecipe, path: Path) -> DefaultRecipe:
     calibration = Calibration(
         impostors, impostors, SLOPE_STDS * impostors.std, prior.calibration.single_photo_similarity
     )
-    return dataclasses.replace(recipe, calibration=calibration)
+    return dataclasses.replace(recipe, first_stage_calibration=calibration)
 
 
 def _read(path: Path) -> bytes:

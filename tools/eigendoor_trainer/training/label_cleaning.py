@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from edge_app.core.arrays import FloatArray, l2_normalise
-from edge_app.core.look import Look
+from edge_app.core.look import REASONS, Look
 from edge_app.core.matching.calibration import ImpostorDistribution
 from edge_app.core.matching.matcher import Person
 from edge_app.core.matching.rates import LIKE_MEAN_FMR, LIKE_ONE_FMR, TWO_PEOPLE_FMR
@@ -18,6 +18,9 @@ MISFILED_LEAD = 0.15  # a face this much more like another person than like its 
 TIE = 0.8  # a second face with this share of the first one's support leaves it open whose folder this is
 MAX_GROUPS = 6
 SUBJECT_LEAD = 1.35  # a photo's subject is this much more prominent than anybody else in it
+
+
+_COVERED = ", and with the built-in network it could name others who dress alike"
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +84,7 @@ def _candidates(photos: Sequence[PhotoFaces], skipped: dict[Path, str]) -> list[
             ]
             samples += [Sample(photo.path, look, len(photo.looks), support) for look, support in clear]
             if reject_reason := photo.looks[int(np.argmax(supports))].quality.reject_reason:
-                skipped[photo.path] = f"the face is {reject_reason}"
+                skipped[photo.path] = f"the face is {REASONS[reject_reason]}" + _COVERED * (reject_reason == "covered")
     return samples
 
 

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 from matplotlib.figure import Figure
 
-from edge_app.adapters.model_loader import make_analyser, make_matcher
+from edge_app.adapters.model_loader import make_analyser, make_pipeline
 from edge_app.adapters.tflite import TfliteGraph
 from edge_app.core.arrays import FloatArray, ImageArray
 from edge_app.core.eigenfaces_1991 import pixel_space
@@ -16,7 +16,6 @@ from edge_app.core.eigenfaces_1991.recipe import Recipe1991
 from edge_app.core.frame import ColourFrame
 from edge_app.core.imaging.pyramid import Pyramid
 from edge_app.core.matching.matcher import Person
-from edge_app.core.pipeline import Pipeline
 from edge_app.formats.model import Model
 from eigendoor_trainer.drawing import plots
 from eigendoor_trainer.eigenfaces_1991 import fit
@@ -73,9 +72,9 @@ def face_map_and_head_path(prior: Model) -> tuple[Figure, Figure]:
     person, rng, default_analyser = scenes.figure(8), np.random.default_rng(0), make_analyser(prior)
     photos = [ColourFrame(scenes.portrait(person, rng), 0).grey for _ in range(8)]
     model = fit.fit({Person("a", "A"): [fit.portrait(p, default_analyser.looks(p)[0]) for p in photos]}, EIGENFACES)
-    analyser, route = make_analyser(model), [(0.2, 80, 190, 50), (2, 330, 150, 62), (4, 540, 200, 84)]
-    pipeline, path = Pipeline(analyser, make_matcher(model)), []
-    for index, picture in enumerate(scenes.doorway([scenes.Actor(person, [scenes.Pose(*p) for p in route])], 3.9)):
+    route = [(0.2, 80, 190, 50), (2, 330, 150, 62), (4, 540, 200, 84)]
+    pipeline, path = make_pipeline(model), []
+    for index, picture in enumerate(scenes.doorway([scenes.Actor(person, [scenes.Waypoint(*p) for p in route])], 3.9)):
         if index / scenes.FPS >= pipeline.due:
             pipeline.step(frame := ColourFrame(picture, index / scenes.FPS))
             path += [face.centre for face in pipeline.faces]
