@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from edge_app.adapters.files import flush_folder, lock, make_folder, write_atomically
-from edge_app.formats.spool_entry import AUTO_ENROLLED_ID, ENTRY_ID, Entry, visit_id_of
+from edge_app.formats.spool_entry import AUTO_ENROLLED_ID, ENTRY_ID, Entry
 from eigendoor_trainer.photos.gallery import INBOX, files_in
 
 UNSORTED, SEEN = "unsorted", "seen-"
@@ -65,7 +65,7 @@ def by_visit(files: Iterable[Path]) -> dict[str, list[Path]]:
     visits = defaultdict(list)
     for path in files:
         found = CROP_NAME.search(path.name)
-        visits[visit_id_of(found["entry"]) if found else str(path)].append(path)
+        visits[found["entry"] if found else str(path)].append(path)
     return dict(visits)
 
 
