@@ -12,6 +12,7 @@ from edge_app.source import Source
 CONFIG_PATH = Path("/etc/eigendoor/eigendoor.toml")
 PASSWORD_FILE = "mqtt-password"  # a systemd credential, or a file beside the configuration
 MAX_ZONES = 32
+ZONES_IN_WORDS = f"up to {MAX_ZONES} of [left, top, right, bottom] in per cent, such as [[0, 0, 30, 100]]"
 
 _NOT_IN_TOPIC = r"/+#\x00-\x1f\x7f-\x9f\ufdd0-\ufdef\ufffe\uffff"
 _TOPIC_LEVEL = f"[^${_NOT_IN_TOPIC}][^{_NOT_IN_TOPIC}]{{0,63}}"
@@ -49,7 +50,7 @@ def _switch(default: bool) -> Any:
     return _choice(default, True, False)
 
 
-def _are_zones(value: Any) -> bool:
+def are_zones(value: Any) -> bool:
     return type(value) is list and len(value) <= MAX_ZONES and all(map(_is_zone, value))
 
 
@@ -70,11 +71,7 @@ class CameraSettings:
     flip_horizontal: bool = _switch(False)
     flip_vertical: bool = _switch(False)
     ignore: list[tuple[float, float, float, float]] = field(
-        default_factory=list,
-        metadata={
-            "expected": f"up to {MAX_ZONES} of [left, top, right, bottom] in per cent, such as [[0, 0, 30, 100]]",
-            "is_valid": _are_zones,
-        },
+        default_factory=list, metadata={"expected": ZONES_IN_WORDS, "is_valid": are_zones}
     )
     focus_m: float = _number(1.2, 0.1, 100)
     tuning: str = _text("", expected='a tuning file in quotes, such as "imx219_noir.json"', pattern="[^\x00]*")

@@ -20,9 +20,10 @@ from edge_app.service.preview import preview
 from edge_app.service.problems import Problems
 from edge_app.service.spool import Spool
 from edge_app.service.state_dir import StateDir
-from edge_app.settings import Config
+from edge_app.service.stored_table import StoredTable
+from edge_app.settings import ZONES_IN_WORDS, Config, are_zones
 from edge_app.storage.entry_store import EntryStore
-from edge_app.storage.layout import SPOOL_FOLDER
+from edge_app.storage.layout import SPOOL_FOLDER, ZONES_FILE
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ class App:
         self._auto_enrolment = AutoEnrolment(self._state_dir, self._problems)
         self._watcher = ModelWatcher(config, self._auto_enrolment, self._problems)
         self._spool = Spool(EntryStore(self._state_dir.path / SPOOL_FOLDER), self._problems, now)
+        self._drawn_zones = StoredTable(self._state_dir, ZONES_FILE, are_zones)
         self._finished: deque[FinishedVisit] = deque(maxlen=MAX_WAITING_VISITS)
         self._metrics, self._housekeeping_due = Metrics(now), now
         self.waker = Waker()
@@ -100,7 +102,8 @@ class App:
         unset = "the clock is not set, so events have no time; check the network and timedatectl"
         self._problems.report("clock", unset if time.time() < EARLIEST_TIME else "")
         self._watcher.refresh(self._config)
-        worker.active = self._watcher.active
+        self._drawn_zones.save()
+        worker.active, worker.drawn_zones = self._watcher.active, self._drawn_zones.get(self._config.camera_id) or []
         self._spool.maintain(self._config.spool, worker.active.model, worker.now)
         self.camera.status = self._status(worker.now, worker.frames, self.camera.events_dropped)
 
@@ -109,10 +112,31 @@ class App:
         return Status(model.id, len(model.people), self._spool.waiting, dropped, self._problems.causes(), load)
 
     def _handle_request(self, request: Envelope) -> Envelope:
+        """Every answer holds the status. A refusal has the field `error`, as the exchange's have."""
         self._housekeeping()  # so that a model deployed a moment ago is in the answer
-        worker = self.camera.worker
-        fields = self.camera.status.fields() | {"camera_online": worker.supervisor.online, "enabled": worker.enabled}
-        if request.get("ask", str) == "frame" and (frame := self.camera.next_frame()):
-            seen = preview(frame, self._watcher.analyser, self._config.camera.ignore)
+        ask, ids = request.get("ask", str), [self._config.camera_id]
+        camera_id = request.fields.get("camera") or ids[0]
+        if camera_id not in ids:
+            return _refusal(f"there is no such camera; choose from {', '.join(ids)}")
+        worker, zones = self.camera.worker, request.fields.get("zones")
+        if ask == "zones":
+            if not (zones is None or are_zones(zones)):
+                return _refusal(f"the zones must be {ZONES_IN_WORDS}")
+            self._drawn_zones.set(camera_id, zones or None)
+            self._housekeeping()
+        fields = self.camera.status.fields() | {
+            "camera": camera_id,
+            "cameras": ids,
+            "camera_online": worker.supervisor.online,
+            "enabled": worker.enabled,
+            "zones": worker.settings.ignore,
+            "drawn_zones": worker.drawn_zones,
+        }
+        if ask == "frame" and (frame := self.camera.next_frame()):
+            seen = preview(frame, self._watcher.analyser, worker.settings.ignore)
             return Envelope(fields | seen.fields, seen.parts)
         return Envelope(fields)
+
+
+def _refusal(cause: str) -> Envelope:
+    return Envelope({"error": cause, "bad_input": True})

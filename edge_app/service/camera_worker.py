@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from edge_app.adapters.model_loader import make_liveness, make_pipeline
+from edge_app.core.detection.motion import Zone
 from edge_app.core.frame import Frame
 from edge_app.core.tracking.evidence import Runner, run_now
 from edge_app.core.tracking.visits import Event, Visit
@@ -32,10 +33,12 @@ class Step:
 
 
 class CameraWorker:
-    """Any thread may replace `settings`, `active` and `enabled`. They apply from the next step."""
+    """Any thread may replace `settings`, `drawn_zones`, `active` and `enabled`. They apply from the next step."""
 
     def __init__(self, settings: CameraSettings, active: ActiveModel, problems: Problems, unattended: bool) -> None:
         self.settings, self.active, self.enabled = settings, active, True
+        self.drawn_zones: Sequence[Zone] = ()
+        self._zones: list[Zone] = []  # the pipeline reads this list at each step, so a new zone ends no visit
         self.in_use = active  # what the pipeline has now; `active` replaces it at the next step
         self._supervise = partial(CameraSupervisor, problems=problems, unattended=unattended)
         self.supervisor = self._supervise(settings)
@@ -75,7 +78,7 @@ class CameraWorker:
     def _step(self, frame: Frame | None) -> Step:
         if self.active is not self.in_use:
             self._switch_model(self.active)
-        events = []
+        events, self._zones[:] = [], [*self.supervisor.settings.ignore, *self.drawn_zones]
         if frame and frame.time >= self.pipeline.due:
             events, self.frames = self.pipeline.step(frame), self.frames + 1
             self.supervisor.meter(frame, self.pipeline.faces)
@@ -94,7 +97,7 @@ class CameraWorker:
     def _new_pipeline(self, active: ActiveModel) -> None:
         settings = self.supervisor.settings
         run: Runner = run_now if settings.source.kind == "file" else _LARGE_NETWORKS.submit
-        self.pipeline = make_pipeline(active.model, active.strictness, settings.ignore, run)
+        self.pipeline = make_pipeline(active.model, active.strictness, self._zones, run)
         self._follow(active)
 
     def _follow(self, active: ActiveModel) -> None:

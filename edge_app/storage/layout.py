@@ -11,3 +11,4 @@ SPOOL_FOLDER = "spool"
 AUTO_ENROLLED_FOLDER = "regulars"
 AUTO_ENROLLED_COUNT_FILE = "regulars-counted"  # so that a number is never given to a second person
 NETWORKS_FILE = "networks"  # what `install-networks` wrote
+ZONES_FILE = "zones"  # the ignore zones that were drawn in the Aim view, by camera id
