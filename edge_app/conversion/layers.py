@@ -20,9 +20,7 @@ class Layer:
     residual: int = 0  # the input of the last this many layers, this one included, is added before the ReLU
     scales: FloatArray | None = None  # (out,) each output's int8 step, once the weights are rounded
     depthwise: bool = False  # then `in` is 1
-    slopes: FloatArray | None = (
-        None  # (out,) of a PReLU that follows; the writer needs ranges.equalised() to have prepared it
-    )
+    slopes: FloatArray | None = None  # (out,) of a PReLU that follows, which ranges.equalised() must prepare
     padding: int | None = None  # on every side, as in torch; by default TFLite's "same"
 
 

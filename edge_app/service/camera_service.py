@@ -176,7 +176,7 @@ class CameraService:
             print(self._json(event))
             return
         self._publisher.update(self._state())  # first, so that an automation on the event finds the person present
-        picture = event.picture if self._publisher.settings.snapshot else None
+        picture = event.crop.picture if event.crop and self._publisher.settings.snapshot else None
         self._publisher.announce(self._json(event), None if picture is None else jpeg(picture))
 
     def _json(self, event: Event | None) -> str:

@@ -9,9 +9,10 @@ from edge_app.core.arrays import ImageArray
 from edge_app.core.graph import Graph
 
 REAL = 1  # of the network's three classes; the others are two kinds of copy
-# Log odds of "real". One look above the first settles it; otherwise the mean of two must reach the second.
-SURELY_REAL, MIN_REAL = 0.0, -3.5
-MIN_COLOUR = 2.0  # grey levels between a pixel's channels, on average; an infrared frame has none
+# Log odds of "real". One look above the first settles it; otherwise the mean of two must reach the second, which lies
+# between the lowest real faces and nearly all prints of the training data.
+SURELY_REAL, MIN_REAL = 0.0, -2.6
+MIN_COLOUR = 1.2  # grey levels off the line that a frame's colours lie nearest to; an infrared frame has none
 
 
 class Liveness:
@@ -19,9 +20,7 @@ class Liveness:
         self._graph, self._levels = graph, graph.encode(np.arange(256.0))
 
     def log_odds(self, surroundings: ImageArray) -> float:
-        """From a crops.surroundings_crop. The network calls real faces flat in grey, so a grey crop passes untried."""
-        if is_grey(surroundings):
-            return SURELY_REAL
+        """From a crops.surroundings_crop."""
         logits = self._graph.run(cv2.LUT(surroundings, self._levels))
         return float(logits[REAL] - np.logaddexp.reduce(np.delete(logits, REAL)))
 
@@ -33,5 +32,9 @@ def is_live(log_odds: Sequence[float]) -> bool | None:
     return sum(log_odds) / len(log_odds) >= MIN_REAL if log_odds else None
 
 
-def is_grey(picture: ImageArray) -> bool:
-    return bool(np.ptp(picture[::4, ::4], axis=2).mean() < MIN_COLOUR)
+def is_monochrome(picture: ImageArray) -> bool:
+    """Grey, or of one tint. In such a frame the network cannot tell a real face from a print."""
+    step = max(1, len(picture) // 20)
+    pixels = picture[::step, ::step].reshape(-1, 3).astype(np.float32)
+    pixels -= pixels.mean(axis=0)
+    return bool(np.linalg.eigvalsh(pixels.T @ pixels)[1] < MIN_COLOUR**2 * len(pixels))

@@ -28,11 +28,9 @@ def arcface_crop(picture: ImageArray, face: Face) -> ImageArray:
 
 def surroundings_crop(picture: ImageArray, face: Face) -> ImageArray:
     """(80, 80, 3): the face's box, grown 2.7 times or as far as fits, and moved to lie inside the picture."""
-    (height, width), half = picture.shape[:2], face.size / 2
-    half *= min(SURROUNDINGS_SCALE, min(width, height) / face.size)
-    left, top = (
-        round(min(max(at - half, 0), side - 2 * half))
-        for at, side in ((face.centre.real, width), (face.centre.imag, height))
-    )
-    side = max(1, round(2 * half))
-    return cv2.resize(picture[top : top + side, left : left + side], (SURROUNDINGS_PX, SURROUNDINGS_PX))
+    (height, width), (*_, across, down) = picture.shape[:2], face.box
+    scale = min(SURROUNDINGS_SCALE, width / across, height / down)
+    across, down = max(1, int(across * scale)), max(1, int(down * scale))
+    left = int(min(max(face.centre.real - across / 2, 0), width - across))
+    top = int(min(max(face.centre.imag - down / 2, 0), height - down))
+    return cv2.resize(picture[top : top + down, left : left + across], (SURROUNDINGS_PX, SURROUNDINGS_PX))

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from edge_app.core.arrays import ImageArray
+from edge_app.core.embedding.liveness import is_monochrome
 from edge_app.core.face import Face
 from edge_app.core.frame import Frame
 from edge_app.core.imaging.crops import surroundings_crop
@@ -24,7 +25,8 @@ class Crop:
     look: Look
     picture: ImageArray  # colour, with the face in the middle
     face: Face  # in that picture
-    surroundings: ImageArray  # for liveness
+    surroundings: ImageArray | None  # for liveness; None in a monochrome frame
+    time: float
 
 
 def cut_crop(look: Look, frame: Frame) -> Crop:
@@ -38,7 +40,7 @@ def cut_crop(look: Look, frame: Frame) -> Crop:
     if scale < 1:
         head = cv2.resize(head, (MAX_CROP_PX, MAX_CROP_PX), interpolation=cv2.INTER_AREA)
     face = replace(look.face, points=(look.face.points - middle + side / 2) * scale - 0.5)
-    return Crop(look, head, face, surroundings_crop(picture, look.face))
+    return Crop(look, head, face, None if is_monochrome(picture) else surroundings_crop(picture, look.face), frame.time)
 
 
 class BestCrops:

@@ -22,10 +22,8 @@ RETURNED = 0.72  # to join any two
 OBSCURED = 0.88  # to join two of which one is covered, dark or blurred: such faces are more alike
 BEYOND_DOUBT = 0.85  # to join two without asking the verifier
 
-LONE_COHERENCE, MIN_COHERENCE = (
-    0.85,
-    0.6,
-)  # stands in for one look's; a floor, so that noise does not pass for agreement
+LONE_COHERENCE = 0.85  # stands in for the similarity within a run of one look
+MIN_COHERENCE = 0.6  # so that noise does not pass for agreement
 
 
 def agreement(some: Sequence[Look], others: Sequence[Look], impostor_mean: float) -> float:

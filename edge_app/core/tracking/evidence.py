@@ -17,7 +17,7 @@ from edge_app.core.look import Look
 from edge_app.core.matching.matcher import Matcher, MatchResult
 from edge_app.core.tracking.best_crops import BETTER, BestCrops, Crop
 
-KEPT_LOOKS = 5
+KEPT_LOOKS, KEPT_SHARE = 5, 0.5  # the share is of the best one's quality
 ATTEMPTS = 2
 LOOKS_TO_NAME = 3  # by the first stage alone
 LOOKS_TO_REPORT = 2  # anything seen fewer times than this is not taken for a face
@@ -124,6 +124,8 @@ class Evidence:
                 return None
             if not untried:
                 return is_live([*self._log_odds.values()] * 2)
+            if untried[0].surroundings is None:  # at night the family is named, and so would a print be
+                return True
             self._job = untried[0], self._judges.run(partial(liveness.log_odds, untried[0].surroundings))
             self._collect()
         return live if liveness else True
@@ -143,7 +145,8 @@ class Evidence:
                 self.result = MatchResult("unclear", reason=look.quality.reject_reason)
         elif len(self.looks) < KEPT_LOOKS or value > BETTER * self.looks[-1].quality.value:
             self.first_clear = min(self.first_clear, time)
-            self.looks = sorted([*self.looks, look], key=lambda kept: -kept.quality.value)[:KEPT_LOOKS]
+            best = sorted([*self.looks, look], key=lambda kept: -kept.quality.value)[:KEPT_LOOKS]
+            self.looks = [kept for kept in best if kept.quality.value >= KEPT_SHARE * best[0].quality.value]
             if not self._judges.verifier:
                 self.rematch()
 

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from edge_app.core.arrays import ImageArray
 from edge_app.core.face import Face
 from edge_app.core.look import Look
 from edge_app.core.matching import rates
@@ -33,10 +32,7 @@ HIDDEN_S = 5.0  # a longer absence ends the stay of a print
 RETURN_S = 30.0  # the same person, back within this, is not announced again
 UNCONFIRMED_S = 2.0  # a face that could confirm its name and does not, for this long, is somebody else's
 HAND_OVER_S = 10.0  # from a verdict to handing the crops over, however long the visit lasts
-RESUME_S, RESUME_SIZES = (
-    1.2,
-    1.0,
-)  # a face that shows again this soon and this near has resumed
+RESUME_S, RESUME_SIZES = 1.2, 1.0  # a face that shows again this soon and this near has resumed
 LATEST_LOOKS, KEPT_REFERENCES = 3, 3
 
 _NUMBERS = itertools.count(1)  # shared, so that a pipeline made for a new model repeats no visit's id
@@ -48,7 +44,7 @@ class Event:
     time: float
     result: MatchResult
     looks: int
-    picture: ImageArray | None = None  # colour, of this visitor's head
+    crop: Crop | None = None  # the best of this visitor
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,7 +205,7 @@ class Visits:
         ):
             visit.id, announce = other.id, False
         looks = len(visit.evidence.judged) or visit.evidence.count
-        return [Event(visit.id, time, result, looks, visit.evidence.best_crops.crops[0].picture)] * announce
+        return [Event(visit.id, time, result, looks, visit.evidence.best_crops.crops[0])] * announce
 
     def _earlier_parts(self, visit: Visit) -> Iterator[Visit]:
         """The visits that this one could be a later part of."""
@@ -226,6 +222,8 @@ class Visits:
         earlier = max(margins, key=margins.__getitem__, default=None)
         if earlier is None or margins[earlier] < 0:
             return visit
+        if earlier.state.person and not _resumes(earlier, visit) and not visit.evidence.check_liveness(False):
+            return visit  # it may be a print of somebody who has just left
         self._recent.remove(visit)
         self.joined[visit] = earlier
         if earlier.state.state is KNOWN and visit.evidence.looks:
@@ -253,7 +251,8 @@ class Visits:
         else:
             needed = continuity.RESUMED if _resumes(earlier, later) else continuity.RETURNED
         runs = [(old.looks, new.looks), (earlier.latest, later.latest)]
-        if new.looks and earlier.provisional:  # then its latest looks may be somebody else's
+        unconfirmed = earlier.state.person and earlier.confirmed < earlier.looked
+        if unconfirmed or (new.looks and earlier.provisional):  # then its latest looks may be somebody else's
             del runs[1]
         return max(self._agreement(*pair) for pair in runs) - needed
 
