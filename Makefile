@@ -29,7 +29,7 @@ check-install:
 	PYTHON=$(PYTHON) bash .ci/check-install
 
 bench: .venv-bench/ready
-	.venv-bench/bin/python -m eigendoor_bench "$(DATA)" --peers "$(PEERS)" $(ARGS)
+	.venv-bench/bin/python -m eigendoor_bench "$(DATA)" --peers "$(PEERS)" --sets "$(SETS)" $(ARGS)
 
 bench-arm: .venv/ready
 	.venv/bin/python -m eigendoor_bench.speed.arm "$(DATA)" --peers "$(PEERS)"

@@ -10,8 +10,8 @@ from edge_app.service.camera_worker import CameraWorker
 from edge_app.service.problems import Problems
 from edge_app.settings import CameraSettings
 from edge_app.source import parse_source
+from eigendoor_bench.accuracy.finding import doorway_labels, overlap
 from eigendoor_bench.accuracy.learning import signers_folders
-from eigendoor_bench.accuracy.photos import doorway_labels, overlap
 from eigendoor_bench.harness.cli import stills, train
 from eigendoor_bench.protocol import Tally, draw_households, photos_of
 from support.cli import identify, run

@@ -11,8 +11,12 @@ from edge_app.errors import BadInput
 PARTS = (
     "one-look",
     "finding",
-    "float",
+    "int8",
     "variations",
+    "hard-cases",
+    "groups",
+    "visits",
+    "liveness",
     "videos",
     "comparison",
     "1991",
@@ -28,6 +32,7 @@ def main() -> None:
     parser = Parser(prog="eigendoor_bench", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds test/ and video/")
     parser.add_argument("--peers", type=Path, default="peers", help="the folder of peers' weights (%(default)s)")
+    parser.add_argument("--sets", type=Path, default="sets", help="the folder of public sets' clones (%(default)s)")
     parser.add_argument("--households", type=int, default=20, help="for each set (%(default)s)")
     parser.add_argument("--chart", type=Path, help="draw the CPU figures, as PNG")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -37,19 +42,37 @@ def main() -> None:
 
     import cv2  # only now that run() has put every library on one thread
 
-    from eigendoor_bench.accuracy import comparison, learning, photos, recipe_1991, variations, videos
+    from edge_app.storage.network_installer import store_networks
+    from eigendoor_bench.accuracy import (
+        comparison,
+        finding,
+        groups,
+        int8,
+        learning,
+        liveness,
+        photos,
+        recipe_1991,
+        variations,
+        videos,
+        visits,
+    )
     from eigendoor_bench.context import Context
     from eigendoor_bench.speed import clips, commands, daemon, stages
+    from eigendoor_trainer.networks import networks_path
 
-    parts = [photos.one_look, photos.finding, photos.int8_against_float, variations.variations, videos.videos]
+    parts = [photos.one_look, finding.finding, int8.int8_against_float, variations.variations, variations.hard_cases]
+    parts += [groups.groups, visits.visits, liveness.liveness, videos.videos]
     parts += [comparison.comparison, recipe_1991.recipe_1991, learning.learning]
     parts += [clips.cpu, stages.stages, daemon.service, commands.commands]
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, OpenCV {cv2.__version__}")
     with tempfile.TemporaryDirectory() as work:
-        os.environ.update(XDG_CACHE_HOME=f"{work}/cache", XDG_STATE_HOME=f"{work}/state")  # no photo is known yet
+        os.environ.update(XDG_CACHE_HOME=f"{work}/cache", XDG_STATE_HOME=f"{work}/state", XDG_DATA_HOME=f"{work}/data")
+        context = Context(args.data, args.peers, Path(work), args.households, args.chart, args.sets)
+        if context.networks:
+            store_networks(context.networks, networks_path())
         for name, part in zip(PARTS, parts, strict=True):
             if name in args.only:
-                part(Context(args.data, args.peers, Path(work), args.households, args.chart))
+                part(context)
 
 
 raise SystemExit(run("eigendoor_bench", main))

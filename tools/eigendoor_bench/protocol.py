@@ -9,6 +9,7 @@ from pathlib import Path
 # Pointing'04 runs to full profile. This part of it is reported as well, and left out of pooled figures.
 NEAR_FRONTAL = "pointing04 to 30"
 SETS = {"lfw": "LFW", "orl": "ORL", "yale": "Yale", "pointing04": "Pointing'04", NEAR_FRONTAL: "Pointing'04 to 30°"}
+IN_TRAINING = ("BenAffleck", "ImranKhan", "PharrellWilliams")  # of MFR2
 MIN_PHOTOS = 10  # for a member of a household; 4 if that leaves too few people for it
 
 
@@ -21,7 +22,9 @@ class Household:
 def photos_of(data: Path, name: str) -> list[Path]:
     if name == NEAR_FRONTAL:
         return [path for path in photos_of(data, "pointing04") if pan(path) <= 30]
-    return sorted((data / "test" / name).glob("*/*"))
+    return sorted(
+        path for path in (data / "test" / name).glob("*/*") if name != "mfr2" or path.parent.name not in IN_TRAINING
+    )
 
 
 def draw_households(photos: Sequence[Path], count: int, people: int = 5, each: int = 5) -> Iterator[Household]:
@@ -31,12 +34,12 @@ def draw_households(photos: Sequence[Path], count: int, people: int = 5, each: i
         by_person.setdefault(path.parent.name, []).append(path)
     members = [person for person, own in by_person.items() if len(own) >= MIN_PHOTOS]
     if len(members) < people:
-        members = [person for person, own in by_person.items() if len(own) >= 4]
+        members = [person for person, own in by_person.items() if len(own) >= 4 and any(map(_may_enrol, own))]
     for seed in range(count if len(by_person) > people <= len(members) else 0):
         rng, enrolled = random.Random(seed), {}
         for person in rng.sample(members, people):
             pool = [path for path in by_person[person] if _may_enrol(path)]
-            enrolled[person] = rng.sample(pool, min(each, len(pool) - 1))
+            enrolled[person] = rng.sample(pool, min(each, max(len(pool) - 1, 1)))
         used = {path for own in enrolled.values() for path in own}
         yield Household(enrolled, [path for path in photos if path not in used and _series(path) != "1"])
 
@@ -52,6 +55,8 @@ def light_angle(path: Path) -> int:
 
 
 def _may_enrol(path: Path) -> bool:
+    if path.stem.startswith(("profile", "masked")):  # CFP and MFR2 enrol from frontal and bare photos
+        return False
     return _series(path) != "2" and (not path.stem.startswith("yaleB") or light_angle(path) < 45)
 
 
@@ -67,15 +72,19 @@ class Tally:
     misnamed: int = 0  # one member as another
     strangers: int = 0
     strangers_named: int = 0
+    family_unrecognised: int = 0
+    strangers_unrecognised: int = 0
 
-    def add(self, household: Household, probe: Path, name: str | None) -> None:
+    def add(self, household: Household, probe: Path, name: str | None = None, verdict: str | None = None) -> None:
         person = probe.parent.name
         if person in household.enrolled:
             self.family += 1
             self.named += name == person
+            self.family_unrecognised += verdict == "unrecognised"
             self.misnamed += name not in (None, person)
         else:
             self.strangers += 1
+            self.strangers_unrecognised += verdict == "unrecognised"
             self.strangers_named += name is not None
 
     def __add__(self, other: "Tally") -> "Tally":

@@ -24,19 +24,23 @@ HINT = (
 )
 
 
+def networks_path() -> Path:
+    return _folder() / NETWORKS_FILE
+
+
 def installed_networks() -> Networks | None:
-    return open_networks(_folder() / NETWORKS_FILE)
+    return open_networks(networks_path())
 
 
 def install_networks(folder: Path | None) -> None:
     from edge_app.storage.network_installer import fetch_networks, store_networks  # only this needs urllib and ssl
 
-    store_networks(fetch_networks(folder), _folder() / NETWORKS_FILE)
+    store_networks(fetch_networks(folder), networks_path())
 
 
 def offer_networks() -> None:
     """If they are missing: ask on a terminal, unless the answer was once no."""
-    if (_folder() / NETWORKS_FILE).exists():
+    if networks_path().exists():
         return
     if sys.stdin.isatty() and sys.stderr.isatty() and not (_folder() / DECLINED_FILE).exists():
         print(OFFER, end="", file=sys.stderr, flush=True)
@@ -60,7 +64,7 @@ def retraining_advice(model: Model, hint: bool = False) -> str:
         return "This model has an earlier release's weights. Train again, without --prior, to find more faces."
     if model.recipe.has_verifier:
         return ""
-    if (_folder() / NETWORKS_FILE).exists():
+    if networks_path().exists():
         return "This model does not use the installed networks. Train again, without --network, for more names."
     return HINT if hint else ""
 

@@ -1,23 +1,28 @@
 """eigendoor beside the peers, on the same households, at the same rate of strangers named."""
 
 import functools
-import itertools
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from edge_app.adapters.model_loader import make_matcher, open_model
-from edge_app.core.arrays import FloatArray, ImageArray
-from edge_app.prior import PRIOR_PATH
+from edge_app.adapters.model_loader import make_matcher
+from edge_app.adapters.tflite import TfliteGraph
+from edge_app.conversion.published import MBF, input_shape
+from edge_app.conversion.ranges import equalised
+from edge_app.conversion.tflite_writer import float_graph
+from edge_app.core.arrays import FloatArray, ImageArray, l2_normalise
+from edge_app.core.face import Face
+from edge_app.core.imaging.crops import arcface_crop
 from eigendoor_bench.accuracy.photos import subject
-from eigendoor_bench.accuracy.variations import ExtractedSets
-from eigendoor_bench.context import MOBILEFACENET, YUNET, Context
+from eigendoor_bench.accuracy.trials import Trials
+from eigendoor_bench.context import BUILT_IN, MOBILEFACENET, YUNET, Context
 from eigendoor_bench.harness.cli import table
 from eigendoor_bench.peers import recognisers
-from eigendoor_bench.protocol import SETS, Household, draw_households, share
+from eigendoor_bench.protocol import SETS, Household, draw_households, photos_of, share
 
 FPIR = 1e-3
 
@@ -26,21 +31,21 @@ Answer = tuple[bool, bool, float]
 
 
 def comparison(context: Context) -> None:
-    test_sets = ExtractedSets(open_model(PRIOR_PATH)[0], context)
-    answers = {"eigendoor": {name: list(_ours(test_sets, name)) for name in SETS}}
+    answers = {f"eigendoor, {label}": _ours(Trials(prior, context)) for label, prior in context.priors.items()}
+    photos = {name: photos_of(context.data, name) for name in SETS}
     if context.has("the peers' accuracy", YUNET):
-        rows = _yunet_rows(context, sorted({path for name in SETS for path in test_sets.photos[name]}))
+        rows = _yunet_rows(context, sorted({path for own in photos.values() for path in own}))
         for peer, embed, enrol in _recognisers(context):
             seen = {path: embed(_colour(path), row) for path, row in rows.items()}
             answers[peer] = {
                 name: [
                     a
-                    for household in draw_households(test_sets.photos[name], context.households)
+                    for household in draw_households(photos[name], context.households)
                     for a in _theirs(household, seen, enrol)
                 ]
                 for name in SETS
             }
-    strangers = (f"{sum(not family for family, _, _ in own):,}" for own in answers["eigendoor"].values())
+    strangers = (f"{sum(not family for family, _, _ in own):,}" for own in answers[f"eigendoor, {BUILT_IN}"].values())
     table(
         f"Family named from one look, each recogniser's threshold set on each set so that {FPIR:.1%} of strangers are",
         ["", *SETS.values()],
@@ -61,9 +66,25 @@ def _recognisers(context: Context) -> Iterator[tuple[str, recognisers.Embed, Cal
         yield "dlib", recognisers.dlib_resnet(), functools.partial(recognisers.nearest_mean, normalise=False)
     except ImportError as error:
         print(f"\nSkipped dlib: {error}.")
+    if context.has("MBF", MBF.name):
+        yield "YuNet and MBF, in float", _mbf(context), functools.partial(recognisers.nearest_mean, normalise=True)
     if context.has("MobileFaceNet", MOBILEFACENET):
         embed = recognisers.mobilefacenet(context.peers / MOBILEFACENET)
         yield "MobileFaceNet int8", embed, functools.partial(recognisers.nearest_mean, normalise=True)
+
+
+def _mbf(context: Context) -> recognisers.Embed:
+    """The verifier's network as it is published, with none of our fitting."""
+    layers = MBF.read((context.peers / MBF.name).read_bytes())
+    graph = TfliteGraph(
+        float_graph(equalised(layers, np.ones(sum(len(each.bias) for each in layers))), input_shape(MBF))
+    )
+
+    def embed(picture: ImageArray, row: FloatArray) -> FloatArray:
+        crop = arcface_crop(picture, Face(row[4:14].reshape(5, 2)))
+        return l2_normalise(graph.run(graph.encode(crop[..., ::-1] / 127.5 - 1)))
+
+    return embed
 
 
 def _yunet_rows(context: Context, paths: Sequence[Path]) -> dict[Path, FloatArray]:
@@ -76,16 +97,18 @@ def _colour(path: Path) -> ImageArray:
     return np.asarray(cv2.imread(str(path), cv2.IMREAD_COLOR))
 
 
-def _ours(test_sets: ExtractedSets, name: str) -> Iterator[Answer]:
-    for household, model in itertools.islice(test_sets.households(name), test_sets.context.households):
-        matcher = make_matcher(model)
-        for path in household.probes:
-            look, family = test_sets.clean[path], path.parent.name in household.enrolled
-            if look is None or look.quality.reject_reason:
-                yield family, False, -math.inf
-            else:
-                owner, normalised_score = matcher.nearest(look.embedding)
-                yield family, model.people[owner].name == path.parent.name, normalised_score
+def _ours(trials: Trials) -> dict[str, list[Answer]]:
+    answers = defaultdict(list)
+    for name in SETS:
+        for household in draw_households(photos_of(trials.context.data, name), trials.context.households):
+            matcher = make_matcher(trials.model(household.enrolled))
+            for path in household.probes:
+                look, right, score = trials.look(path), False, -math.inf
+                if look and not look.quality.reject_reason:
+                    owner, score = matcher.nearest(look.embedding, look.quality.allowance)
+                    right = matcher.people[owner].name == path.parent.name
+                answers[name].append((path.parent.name in household.enrolled, right, score))
+    return answers
 
 
 def _theirs(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edge_app.console import Parser, run
 from edge_app.errors import Fault
-from eigendoor_bench.accuracy.photos import FLOAT_PRIOR
+from eigendoor_bench.accuracy.int8 import FLOAT_PRIOR
 from eigendoor_bench.context import MOBILEFACENET, YUNET
 from eigendoor_bench.harness.boards import BOARDS, Board, root_of
 from eigendoor_bench.harness.cli import table, train
