@@ -12,7 +12,10 @@ REAL = 1  # of the network's three classes; the others are two kinds of copy
 # Log odds of "real". One look above the first settles it; otherwise the mean of two must reach the second, which lies
 # between the lowest real faces and nearly all prints of the training data.
 SURELY_REAL, MIN_REAL = 0.0, -2.6
-MIN_COLOUR = 1.2  # grey levels off the line that a frame's colours lie nearest to; an infrared frame has none
+# Grey levels off the line that a frame's colours lie nearest to. Colour footage has 7 or more, and tinted grey copies
+# of it mostly have 1 to 5, from compression.
+MIN_COLOUR = 5.0
+CLIPPED_LEVEL = 235  # a tint bends where one channel is full
 
 
 class Liveness:
@@ -34,7 +37,8 @@ def is_live(log_odds: Sequence[float]) -> bool | None:
 
 def is_monochrome(picture: ImageArray) -> bool:
     """Grey, or of one tint. In such a frame the network cannot tell a real face from a print."""
-    step = max(1, len(picture) // 20)
-    pixels = picture[::step, ::step].reshape(-1, 3).astype(np.float32)
-    pixels -= pixels.mean(axis=0)
-    return bool(np.linalg.eigvalsh(pixels.T @ pixels)[1] < MIN_COLOUR**2 * len(pixels))
+    step = max(1, len(picture) // 24)
+    sample = picture[::step, ::step].reshape(-1, 3)
+    pixels = sample[sample.max(axis=1) < CLIPPED_LEVEL].astype(np.float32)
+    pixels -= pixels.sum(axis=0) / max(len(pixels), 1)
+    return bool(np.linalg.eigvalsh(pixels.T @ pixels)[1] <= MIN_COLOUR**2 * len(pixels))
