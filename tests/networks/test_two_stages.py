@@ -1,0 +1,101 @@
+"""The commands and the daemon with a verifier and liveness, through real graphs."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import pytest
+
+from edge_app.adapters.model_loader import make_pipeline, open_model
+from edge_app.core.frame import ColourFrame
+from edge_app.formats.spool_entry import decode_entry
+from edge_app.storage.layout import NETWORKS_FILE
+from eigendoor_bench.harness.processes import until
+from eigendoor_trainer.drawing.video_writer import writing_video
+from eigendoor_trainer.networks import networks_path
+from eigendoor_trainer.synthetic import scenes
+from support.cli import FAMILY, STRANGER, frames_folder, identify, run, saved, snapshot
+from support.stand_in_networks import LENGTH, on_a_screen, stand_in_networks
+
+ANNA = FAMILY["Anna"]
+
+
+def walking_up(person):
+    return scenes.doorway([scenes.walk_up(person, 0.1, 5)], 3)
+
+
+def watched(model, pictures, clip, *options):
+    with writing_video(clip.with_suffix(".mp4"), scenes.FPS) as video:
+        for picture in pictures:
+            video.write(picture)
+    events = run("watch", model, "--source", clip.with_suffix(".mp4"), "--json", *options).lines
+    return [event["name"] or event["reason"] or event["event_type"] for event in events]
+
+
+def test_the_model_is_one_file_that_needs_nothing_installed(verified, tmp_path):
+    networks_path().unlink()
+    model = open_model(verified)[0]
+    assert (model.format, model.recipe.verifier.graph) == (2, stand_in_networks().verifier.graph)
+    photo = saved(snapshot(ANNA, STRANGER, FAMILY["Ben"]), tmp_path / "three.jpg")
+    assert identify(verified, photo) == [["Anna", "unrecognised", "Ben"]]
+
+
+def test_an_earlier_model_gives_its_own_answers_and_deploy_says_that_retraining_would_gain(
+    installed, model_path, state
+):
+    result = run("deploy", model_path, state)
+    assert result.code == 0 and "Train again" in result.out + result.err
+
+
+def test_a_screen_gets_no_name_unless_liveness_is_off_or_it_is_a_photo(verified, tmp_path):
+    shown = [on_a_screen(picture) for picture in walking_up(ANNA)]
+    assert watched(verified, walking_up(ANNA), tmp_path / "real") == ["Anna"]
+    assert watched(verified, shown, tmp_path / "screen") == ["flat"]
+    assert watched(verified, shown, tmp_path / "off", "--no-liveness") == ["Anna"]
+    assert identify(verified, frames_folder(tmp_path / "photo", shown[-1:]) / "0000.jpg") == [["Anna"]]
+
+
+@pytest.mark.parametrize("tint", [(1, 1, 1), (1.3, 0.9, 0.6)], ids=["grey", "infrared's cast"])
+def test_the_family_is_named_at_night(verified, tmp_path, tint):
+    night = (cv2.convertScaleAbs(picture.mean(axis=2, keepdims=True) * tint) for picture in walking_up(ANNA))
+    assert watched(verified, night, tmp_path / "night") == ["Anna"]
+
+
+def test_faces_are_followed_while_a_slow_verifier_works(verified):
+    pipeline, done = make_pipeline(open_model(verified)[0], run=ThreadPoolExecutor(1).submit), threading.Event()
+    features = pipeline.judges.verifier.features
+    pipeline.judges.verifier.features = lambda *look: done.wait(60) and features(*look)
+    crossing = scenes.Actor(ANNA, [scenes.Waypoint(0.1, 80, 200, 90), scenes.Waypoint(4, 560, 200, 90)])
+    events, places = [], []
+    for index, picture in enumerate(scenes.doorway([crossing], 3.5)):
+        events += pipeline.step(ColourFrame(picture, index / scenes.FPS))
+        places += [(seen.visit, seen.face.centre.real) for seen in pipeline.faces_in_view()]
+    done.set()
+    assert events == [] and places[-1][1] - places[0][1] > 300
+    assert [(event.visit, event.result.name) for event in pipeline.finish()] == [(places[0][0], "Anna")]
+    assert len({visit for visit, _ in places}) == 1
+
+
+def test_the_daemon_names_spools_a_stranger_and_never_spools_a_screen(verified, start, state, stream, broker, listener):
+    verified.replace(state / "model.eigen")
+    start(stream.url, broker.port)
+    until(lambda: listener.latest("camera") == "online")
+    stream.play(map(on_a_screen, scenes.doorway([scenes.walk_up(ANNA, 1, 5)], 4)))
+    stream.play(scenes.doorway([], 2))
+    stream.visit(STRANGER, 3)
+    until(lambda: list(state.glob("spool/*.visit")), 40)
+    assert [(event["event_type"], event["reason"]) for event in listener.events()] == [
+        ("unclear", "flat"),
+        ("unrecognised", None),
+    ]
+    assert [path.stem[:8] for path in state.glob("spool/*.visit")] == [listener.events()[1]["visit_id"]]
+
+
+def test_a_device_with_no_model_uses_its_own_networks(start, state, stream, broker, listener):
+    (state / "model.eigen").unlink()
+    (state / NETWORKS_FILE).write_bytes(stand_in_networks().encode())
+    start(stream.url, broker.port)
+    until(lambda: listener.latest("camera") == "online")
+    stream.visit(STRANGER, 3)
+    (entry,) = until(lambda: list(state.glob("spool/*.visit")), 40)
+    assert len(decode_entry(entry.read_bytes()).mean_embedding) == LENGTH
