@@ -7,9 +7,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edge_app.adapters.model_loader import open_model
+from edge_app.adapters.model_loader import make_analyser, open_model
+from edge_app.core.matching.matcher import Person
 from edge_app.formats.model import encode
 from eigendoor_bench.harness.processes import until
+from eigendoor_trainer.eigenfaces_1991.fit import SINGLE_PERSON_DISTANCE, fit, portrait
+from eigendoor_trainer.photos.image_io import read_photo
 from eigendoor_trainer.review.retraining import Retraining
 from eigendoor_trainer.synthetic.scenes import walk_up
 from support.cli import FAMILY, STRANGER, identify, run, saved, snapshot, write_clip
@@ -116,3 +119,13 @@ def test_paper_repeats_the_experiments_and_draws_every_figure(data, tmp_path, mo
     assert "Trials: 12 for lighting" in (tmp_path / "out" / "results.md").read_text()
     assert len(list((tmp_path / "out").glob("*.png"))) == 7
     assert run("paper", tmp_path, "-o", tmp_path / "out").refused("no folder yaleb")
+
+
+def test_near_identical_photos_give_a_tighter_threshold_than_varied_ones(data, prior):
+    analyser, people = make_analyser(prior), {}
+    for folder in sorted((data / "test" / "orl").iterdir())[:5]:
+        photos = map(read_photo, sorted(folder.iterdir())[:5])
+        people[Person(folder.name, folder.name)] = [portrait(photo, analyser.looks(photo)[0]) for photo in photos]
+    one_moment = {person: own[:1] * 5 for person, own in people.items()}
+    tight, usual = (-fit(each, 24).calibration.classes.mean for each in (one_moment, people))
+    assert tight == SINGLE_PERSON_DISTANCE < usual

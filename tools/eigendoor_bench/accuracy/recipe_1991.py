@@ -1,7 +1,8 @@
 """The 1991 recipe, through `train`, `identify` and the pipeline."""
 
+import random
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from eigendoor_bench.accuracy.videos import signers
 from eigendoor_bench.context import Context
 from eigendoor_bench.harness.cli import json_lines, stills, table, train
 from eigendoor_bench.protocol import COLUMNS, Household, Tally, draw_households, pan, photos_of
+from eigendoor_prior.data import public_sets
 
 RECIPE = ("--recipe", "1991")
 
@@ -36,6 +38,8 @@ def recipe_1991(context: Context) -> None:
         "Yale": draw_households(photos_of(context.data, "yale"), context.households),
         "Pointing'04 to 15°": draw_households(level, context.households),
     }
+    if root := context.set_folder("one sitting", public_sets.NUAA):
+        sets["NUAA, frames of one sitting"] = _one_sitting(root, context.households)
     rows = []
     for name, households in sets.items():
         tally = Tally()
@@ -46,6 +50,27 @@ def recipe_1991(context: Context) -> None:
         rows.append([name, *tally.cells()])
     table(f"The 1991 recipe: one look, {context.households} households of 5", ["set", *COLUMNS], rows)
     table("The 1991 recipe on video", ["", "result"], [*_heads(context), *signers(context, *RECIPE)])
+
+
+def _one_sitting(root: Path, count: int) -> list[Household]:
+    """Five frames in a row enrol a member, and the ten after them are tried. It takes both halves of NUAA's people."""
+    recordings = defaultdict(list)
+    for reporting in (False, True):
+        for frames in public_sets.nuaa(root, reporting, prints=False).values():
+            recordings[frames[0].parent.name].append(frames)
+    rng, households = random.Random(0), []
+    for _ in range(count):
+        members, runs = rng.sample(sorted(recordings), 5), {}
+        for person in members:
+            frames = rng.choice(recordings[person])
+            runs[person] = frames[rng.randrange(len(frames) - 15) :][:15]
+        others = [own for person in recordings if person not in members for own in recordings[person]]
+        probes = [
+            *(path for run in runs.values() for path in run[5:]),
+            *(p for own in others for p in rng.sample(own, 20)),
+        ]
+        households.append(Household({person: run[:5] for person, run in runs.items()}, probes))
+    return households
 
 
 def _heads(context: Context) -> list[list[str]]:

@@ -40,6 +40,9 @@ TRIED_PEOPLE, TRIED_FACES = 12, 5  # in measuring the impostor distance
 # chosen on the training sets: the first names 1 stranger in 100 in the hardest, and the second finds 9 in 10.
 NAMING_SHARE, FACE_SHARE = 0.72, 1.15
 MIN_FACE_DISTANCE = 0.72  # floor of the face-space threshold: with few or similar members, strangers would go unseen
+# Members in near-identical photos lie far from each other's small face spaces, which says little of a stranger in the
+# same chair. So for naming, that distance is capped at this many times the variation among a member's own photos.
+VARIATION_TIMES = 1.4
 DEFAULT_CLASSES = 5
 SINGLE_PERSON_DISTANCE, MAX_IMPOSTOR_DISTANCE = 0.55, 0.75  # for a household of one, as in the hardest set; and a bound
 PAIRS = ImpostorDistribution(0.55, 0.07)  # similarities of two people's face vectors, in the same sets
@@ -101,6 +104,7 @@ def fit(people: Mapping[Person, Sequence[Portrait]], count: int, strangers: Sequ
     space, classes = _space_of(list(views.values()), count)
     typical = _impostor_distance(people, views, count)
     space = dataclasses.replace(space, max_distance=max(FACE_SHARE * typical, MIN_FACE_DISTANCE))
+    typical = min(typical, max(SINGLE_PERSON_DISTANCE, VARIATION_TIMES * _own_variation(list(views.values()))))
     classes = np.array([*classes, *(space.weights(each.face_vector) for each in strangers)])
     owners = np.array([owner for owner, _ in views] + [IMPOSTOR] * len(strangers))
     deviations = ImpostorDistribution(0, 1).threshold_at(TARGET_FPIR[DEFAULT_STRICTNESS] / DEFAULT_CLASSES)
@@ -136,6 +140,17 @@ def _impostor_distance(
                     .min()
                 )
     return min(float(np.median(found)), MAX_IMPOSTOR_DISTANCE) if found else SINGLE_PERSON_DISTANCE
+
+
+def _own_variation(views: Sequence[Sequence[FloatArray]]) -> float:
+    """The median distance of a face from the mean of the others in its class. Single photos do not tell."""
+    distances = [
+        np.linalg.norm(face - np.mean(own, axis=0)) * len(own) / (len(own) - 1)
+        for own in views
+        if len(own) > 1
+        for face in own[:: 1 + len(own) // TRIED_FACES]
+    ]
+    return float(np.median(distances)) if distances else np.inf
 
 
 def exact_projection(space: PixelSpace, classes: FloatArray, face_vector: FloatArray) -> Projection:
