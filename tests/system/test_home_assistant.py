@@ -21,6 +21,9 @@ def fire(text):
     return [{"action": "test.fired", "data": {"text": text}}]
 
 
+STRANGER_ALERT = "A stranger is at the door"
+
+
 class HomeAssistant:
     def __init__(self, folder, port):
         self._python = conda("home-assistant", "python=3.14", "pip") / "python"
@@ -43,7 +46,7 @@ class HomeAssistant:
             for name, more in (
                 ("greeting", {"actions": fire("hello {{ name }}")}),
                 ("greeting", {"actions": fire("only Ben"), "people": ["Ben"]}),
-                ("stranger_alert", {"actions": fire("stranger"), "grace": 1}),
+                ("stranger_alert", {"actions": fire("{{ message }}"), "grace": 1}),
             )
         ]
 
@@ -125,8 +128,13 @@ def test_a_household_in_home_assistant(start, stream, state, photos, broker, lis
     home.call("button", "press", "button.eigendoor_door_test")
     until(lambda: listener.events()[-1]["event_type"] == "test")
     stream.visit(STRANGER, 3)
-    until(lambda: home.state("sensor.eigendoor_door_faces_waiting") == "1" and "stranger" in home.lines("fired.txt"))
-    assert sorted(home.lines("fired.txt")) == ["device trigger", "hello Anna", "stranger"]
+    until(
+        lambda: home.state("sensor.eigendoor_door_faces_waiting") == "1" and STRANGER_ALERT in home.lines("fired.txt")
+    )
+    assert sorted(home.lines("fired.txt")) == [STRANGER_ALERT, "device trigger", "hello Anna"]
+    covered = listener.events()[-1] | {"event_type": "unclear", "reason": "covered", "visit_id": "0badcafe"}
+    listener.send("eigendoor/door/event", json.dumps(covered))
+    until(lambda: "Somebody with a covered face is at the door" in home.lines("fired.txt"))
 
     write_atomically(state / "model.eigen", encode(model.without(ben)))
     until(lambda: home.state(presence[ben]) is None and len(home.seen("triggers")) == 3)
