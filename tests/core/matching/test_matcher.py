@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_app.core.arrays import l2_normalise
+from edge_app.core.look import Quality
 from edge_app.core.matching.calibration import ImpostorDistribution
 from edge_app.core.matching.matcher import IMPOSTOR, ClassVectors, Matcher, Person
 from edge_app.core.matching.rates import TARGET_FPIR
@@ -65,3 +68,25 @@ def test_a_tail_inverts(rate):
     assert ImpostorDistribution(0.1, 0.2).false_match_rate(
         ImpostorDistribution(0.1, 0.2).threshold_at(rate)
     ) == pytest.approx(rate)
+
+
+def with_near_miss(allowance=0.0):
+    """A name needs 0.309."""
+    classes = ClassVectors(ANNA[None], np.zeros(1, int), np.zeros(1), np.array([allowance]))
+    return Matcher([Person("anna", "Anna")], classes, replace(CALIBRATION, near_miss=0.2), "normal")
+
+
+def test_a_near_miss_is_unclear_and_says_what_is_wrong_with_the_look():
+    results = [with_near_miss().match(like(ANNA, similarity)) for similarity in (0.15, 0.25, 0.35)]
+    assert [(r.verdict, r.reason) for r in results] == [
+        ("unrecognised", None),
+        ("unclear", "near_miss"),
+        ("known", None),
+    ]
+    masked = replace(look(like(ANNA, 0.25)), quality=Quality(0.5, "", 0, "covered"))
+    assert with_near_miss().match_looks([masked]).reason == "covered"
+
+
+def test_a_poor_look_gets_no_allowance_against_photos_that_are_as_poor():
+    masked = replace(look(like(ANNA, 0.25)), quality=Quality(0.5, "", 0, "covered", allowance=0.1))
+    assert [with_near_miss(own).match_looks([masked]).verdict for own in (0, 0.1)] == ["known", "unclear"]
