@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import IO, cast
 
 from edge_app import VERSION
 from edge_app.console import Parser, run
@@ -29,15 +30,25 @@ def _dispatch(args: argparse.Namespace) -> int | None:
 
             return doctor(args.config)
         case "exchange":
+            from edge_app.commands.affordable import AffordableRequests
             from edge_app.commands.exchange import exchange
             from edge_app.config import read_state_dir
 
             folder = args.state_dir or read_state_dir(args.config)
-            exchange(Path(folder).expanduser().absolute(), sys.stdin.buffer, sys.stdout.buffer)
+            requests = cast(IO[bytes], AffordableRequests(sys.stdin.buffer, sys.stdout.buffer))
+            exchange(Path(folder).expanduser().absolute(), requests, sys.stdout.buffer)
         case "install-networks":
             from edge_app.commands.install_networks import install_networks_on_device
 
             install_networks_on_device(args.config, args.state_dir, args.folder)
+        case "container":
+            from edge_app.commands.container import start
+
+            start(args.config)
+        case "health":
+            from edge_app.commands.container import health
+
+            health(args.config)
         case _:
             from edge_app.daemon import serve
 
@@ -59,7 +70,7 @@ def _start_log() -> None:
 
 def _parser() -> Parser:
     config_help = f"the configuration, in TOML ({CONFIG_PATH})"
-    parser = Parser(prog="eigendoord", description="Watch a camera and announce who is at the door.")
+    parser = Parser(prog="eigendoord", description="Watch cameras and announce who is at the door.")
     parser.add_argument("--config", metavar="FILE", type=Path, default=CONFIG_PATH, help=config_help)
     parser.add_argument("--version", action="version", version=f"eigendoor {VERSION}")
     config = Parser(add_help=False)  # --config may also follow the command
@@ -70,6 +81,10 @@ def _parser() -> Parser:
     setup.add_argument("--source", metavar="S", help="picamera, a V4L2 device, a URL or a video file")
     setup.add_argument("--profile", metavar="NAME", help="the Pi camera module, such as module-3 or module-2-noir")
     setup.add_argument("--camera-id", metavar="NAME", help="names the camera in topics and in Home Assistant")
+    setup.add_argument("--add-camera", action="store_true", help="add one more camera, and keep the others")
+    setup.add_argument("--camera-username", metavar="NAME", help="a network camera's user name")
+    setup.add_argument("--camera-password-file", metavar="FILE", type=Path, help="holds its password")
+    setup.add_argument("--certificate", metavar="SHA256", help="the fingerprint of its certificate, if that changed")
     setup.add_argument("--host", help="the MQTT broker, or 'none'")
     setup.add_argument("--port", type=int, help="its port; 8883 turns TLS on")
     setup.add_argument("--username", help="its user name")
@@ -86,4 +101,6 @@ def _parser() -> Parser:
     networks = command("install-networks", "get the verifier and liveness, for a device with no model", config)
     networks.add_argument("folder", metavar="FOLDER", type=Path, nargs="?", help="holds their files; no download")
     networks.add_argument("--state-dir", metavar="DIR", help="in place of the configuration's")
+    command("container", "start the daemon in the container, getting the networks first", config)
+    command("health", "exit with 0 if the daemon is running and responsive", config)
     return parser

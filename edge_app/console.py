@@ -14,12 +14,11 @@ from typing import NoReturn
 from edge_app.errors import BadInput, Fault, Stuck
 
 # Read when numpy and OpenCV are first imported. Their thread pools spend more CPU than they save on small pictures,
-# and their logs repeat a stream's URL, password included.
+# and their logs only repeat what our messages say.
 LIBRARY_SETTINGS = {
     "OPENBLAS_NUM_THREADS": "1",
     "OPENCV_FOR_THREADS_NUM": "1",
     "OPENCV_LOG_LEVEL": "SILENT",
-    "OPENCV_FFMPEG_LOGLEVEL": "-8",
     "LIBCAMERA_LOG_LEVELS": "*:ERROR",
 }
 

@@ -1,10 +1,13 @@
 """The daemon's main loop: signals, the watchdog and housekeeping. Frames have a loop of their own."""
 
 import logging
+import math
 import signal
+import time
 from contextlib import closing
 from pathlib import Path
 
+from edge_app.adapters.memory import use_one_heap
 from edge_app.adapters.systemd import notify
 from edge_app.config import read_config
 from edge_app.console import on_signal, printable
@@ -15,7 +18,8 @@ log = logging.getLogger(__name__)
 
 
 def serve(config_path: Path) -> None:
-    """Run until a video file ends, or SIGTERM or SIGINT arrives."""
+    """Run until every video file has ended, or SIGTERM or SIGINT arrives."""
+    use_one_heap()
     with (
         on_signal(signal.SIGTERM, signal.SIGINT) as stop,
         on_signal(signal.SIGHUP) as reload,
@@ -23,12 +27,13 @@ def serve(config_path: Path) -> None:
     ):
         signal.set_wakeup_fd(app.waker.fileno(), warn_on_full_buffer=False)
         notify("READY=1")
-        steps_done = 0
+        fed = -math.inf
         try:
-            while not (stop.is_set() or app.camera.ended.done()):
+            while not (stop.is_set() or app.ended):
                 app.wait()
                 app.run_pending()
-                if steps_done != (steps_done := app.camera.steps_done):  # only while both threads make progress
+                if app.oldest_step > fed:  # only while this thread and every camera's make progress
+                    fed = time.monotonic()
                     notify("WATCHDOG=1")
                 if reload.is_set():
                     reload.clear()

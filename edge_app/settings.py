@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from edge_app.core.matching.rates import DEFAULT_STRICTNESS, TARGET_FPIR
-from edge_app.source import Source
+from edge_app.source import Address, Source, parse_address
 
 CONFIG_PATH = Path("/etc/eigendoor/eigendoor.toml")
-PASSWORD_FILE = "mqtt-password"  # a systemd credential, or a file beside the configuration
-MAX_ZONES = 32
+# Each is a systemd credential, or a file beside the configuration. The last is TOML, with a line for each camera's id.
+PASSWORD_FILE, CAMERA_PASSWORD_FILE, CAMERA_PASSWORDS_FILE = "mqtt-password", "camera-password", "camera-passwords"
+MAX_CAMERAS, MAX_ZONES = 16, 32
+MAX_ASPECT = 4  # of either side to the other
 ZONES_IN_WORDS = f"up to {MAX_ZONES} of [left, top, right, bottom] in per cent, such as [[0, 0, 30, 100]]"
 
 _NOT_IN_TOPIC = r"/+#\x00-\x1f\x7f-\x9f\ufdd0-\ufdef\ufffe\uffff"
@@ -61,10 +63,35 @@ def _is_zone(zone: Any) -> bool:
     return 0 <= left < right <= 100 and 0 <= top < bottom <= 100 and max(right, bottom) > 1  # 1 would be a fraction
 
 
+def _aspect_ratio(text: str) -> float | None:
+    sides = re.fullmatch(r"([1-9][0-9]{0,3}):([1-9][0-9]{0,3})", text)
+    ratio = int(sides[1]) / int(sides[2]) if sides else 0
+    return ratio if 1 / MAX_ASPECT <= ratio <= MAX_ASPECT else None
+
+
+def _camera_id() -> Any:
+    return _text("door", expected="up to 64 characters in quotes, without /, + or #", pattern=_TOPIC_LEVEL)
+
+
 @dataclass(frozen=True, kw_only=True)
 class CameraSettings:
+    id: str = _camera_id()
     source: Source = _text(  # noqa: RUF009  (text until it has been read)
         expected='"picamera", or a device, URL or video file in quotes, such as "/dev/video0"', pattern="[^\x00]+"
+    )
+    username: str = _text("", expected="text in quotes", pattern=".{0,1000}")
+    password: str = _text("", expected="text in quotes", pattern=".{0,1000}", secret=True)
+    certificate: str = _text(
+        "",
+        expected="a SHA-256 fingerprint in quotes, as `eigendoord setup` shows it",
+        pattern="|([0-9a-fA-F]{2}:?){31}[0-9a-fA-F]{2}",
+    )
+    aspect: str = field(
+        default="auto",
+        metadata={
+            "expected": 'the true shape of the picture in quotes, such as "16:9" or "4:3"; or "auto"',
+            "is_valid": lambda value: type(value) is str and (value == "auto" or _aspect_ratio(value)),
+        },
     )
     width: int = _number(800, 320, 1920)
     rotation: int = _choice(0, 0, 90, 180, 270)
@@ -75,6 +102,15 @@ class CameraSettings:
     )
     focus_m: float = _number(1.2, 0.1, 100)
     tuning: str = _text("", expected='a tuning file in quotes, such as "imx219_noir.json"', pattern="[^\x00]*")
+
+    @property
+    def address(self) -> Address:
+        return parse_address(self.source.location, self.username, self.password)
+
+    @property
+    def aspect_ratio(self) -> float | None:
+        """Width over height, before any rotation. None if it is left to the stream and the faces."""
+        return _aspect_ratio(self.aspect)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,11 +143,11 @@ class SpoolSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    camera_id: str = _text("door", expected="up to 64 characters in quotes, without /, + or #", pattern=_TOPIC_LEVEL)
+    camera_id: str = _camera_id()  # the first camera's
     state_dir: str = _text("/var/lib/eigendoor", expected="a folder's path in quotes", pattern="[^\x00]+")
     strictness: str = _choice(DEFAULT_STRICTNESS, *TARGET_FPIR)
     liveness: bool = _switch(True)
-    camera: CameraSettings
+    cameras: tuple[CameraSettings, ...] = ()  # from [camera], or from each [[camera]]
     mqtt: MqttSettings | None = None
     spool: SpoolSettings = SpoolSettings()
 

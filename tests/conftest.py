@@ -131,10 +131,13 @@ def state(tmp_path, model_path):
 
 @pytest.fixture
 def start(tmp_path, state, request):
-    """Starts a daemon on that folder. `port` is the broker's; the rest are settings."""
+    """Starts a daemon on that folder. `port` is the broker's; the rest are settings.
+
+    `source` may be a list of whole [[camera]] sections.
+    """
 
     def daemon(source, port=None, *, camera=(), mqtt=(), folder=tmp_path, command=(), environment=(), **settings):
-        settings["camera"] = {"source": str(source), **dict(camera)}
+        settings["camera"] = source if isinstance(source, list) else {"source": str(source), **dict(camera)}
         if port:
             settings["mqtt"] = {"host": "127.0.0.1", "port": port, **dict(mqtt)}
         started = processes.Daemon(folder, settings, command, **dict(environment))

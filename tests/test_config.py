@@ -37,7 +37,7 @@ def written(folder, content):
 def test_every_value_is_read(tmp_path, text):
     config = read_config(written(tmp_path, text))
     assert (config.camera_id, config.state_dir) == ("Haustür", str(tmp_path / "state"))
-    assert (config.camera.source.location, config.mqtt.host, config.mqtt.port) == (
+    assert (config.cameras[0].source.location, config.mqtt.host, config.mqtt.port) == (
         "/dev/video0",
         "homeassistant.local",
         1884,
@@ -49,7 +49,7 @@ def test_every_value_is_read(tmp_path, text):
 def test_defaults(tmp_path):
     config = read_config(written(tmp_path, '[camera]\nsource = "a.mp4"'))
     assert (config.camera_id, config.state_dir, config.strictness) == ("door", "/var/lib/eigendoor", "normal")
-    assert (config.camera.source.location, config.mqtt) == (str(tmp_path / "a.mp4"), None)
+    assert (config.cameras[0].source.location, config.mqtt) == (str(tmp_path / "a.mp4"), None)
 
 
 @pytest.mark.parametrize(
@@ -121,6 +121,50 @@ def test_the_example_and_the_manual_show_every_setting_and_the_example_its_defau
     assert read_config(written(tmp_path, uncommented)) == read_config(example)
     table, manual = tomllib.loads(uncommented), (FIRMWARE_CONFIG.parent / "docs" / "configuration.md").read_text()
     for section, kind in {"": Config, **SECTIONS}.items():
-        keys = {setting.name for setting in dataclasses.fields(kind)}
+        keys = {setting.name.replace("cameras", "camera") for setting in dataclasses.fields(kind)}
         assert set(table.get(section, table)) == keys
         assert [key for key in keys - set(SECTIONS) if f"`{f'{section}.{key}'.lstrip('.')}`" not in manual] == []
+
+
+TWO = """\
+camera_id = "front"
+[[camera]]
+source = "rtsp://cam/a"
+username = "me"
+[[camera]]
+id = "Tür"
+source = "rtsp://cam/b"
+username = "you"
+aspect = "16:9"
+"""
+
+
+def test_each_camera_has_its_own_password_or_else_the_shared_one(tmp_path):
+    (tmp_path / "camera-password").write_text("shared #\n")
+    (tmp_path / "camera-passwords").write_text('"Tür" = \'a\\b"\'\n')
+    cameras = read_config(written(tmp_path, TWO)).cameras
+    found = [(each.id, each.password, each.aspect_ratio) for each in cameras]
+    assert found == [("front", "shared #", None), ("Tür", 'a\\b"', 16 / 9)]
+    assert "shared" not in repr(cameras) + repr(cameras[0].address)
+    (tmp_path / "camera-passwords").write_text("hunter2")
+    result = run("--config", tmp_path / "door.toml", main=main)
+    assert result.refused("camera-passwords", "one line for each camera") and "hunter2" not in result.err
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('id = "Tür"', "", ["number 2", "camera.id is missing or taken"]),
+        ("Tür", "front", ["number 2", "camera.id is missing or taken"]),
+        ('username = "me"', 'id = "back"', ["two names"]),
+        ('username = "me"', 'password = "x"', ["number 1", "camera.username"]),
+        ("16:9", "16x9", ["number 2", "camera.aspect", '"16:9"']),
+        ("16:9", "160:9", ["camera.aspect"]),
+        ("aspect", "certificate", ["camera.certificate", "fingerprint"]),
+        ("[[camera]]", "[[cameras]]", ["did you mean [camera]"]),
+        ("[[camera]]\nid", "[[camera]]\n" * 16 + "id", ["17 cameras", "1 to 16"]),
+        ('"rtsp://cam/', '"picamera" #', ["picamera again"]),
+    ],
+)
+def test_a_mistake_among_several_cameras_says_which(tmp_path, old, new, words):
+    assert run("--config", written(tmp_path, TWO.replace(old, new)), main=main).refused("door.toml", *words)

@@ -32,7 +32,7 @@ def test_without_a_model_everybody_is_unrecognised_and_all_that_is_kept_is_priva
 
 def test_with_the_spool_off_no_face_is_kept(start, clip, state):
     assert start(clip, spool={"enabled": False}).process.wait(30) == 0
-    assert sorted(path.name for path in state.iterdir()) == ["daemon.lock", "model.eigen"]
+    assert {path.name for path in state.iterdir()} - {"squeezes"} == {"daemon.lock", "model.eigen"}
 
 
 def test_a_missing_video_is_bad_input(start, tmp_path):

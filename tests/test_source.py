@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_app.cli import main
-from edge_app.source import parse_source
+from edge_app.source import Address, parse_address, parse_source
 from eigendoor_bench.harness.processes import free_port, until
 from support.cli import run
 
@@ -71,3 +71,9 @@ def test_a_mistyped_address_is_refused_without_its_password(start):
     daemon = start("me:Hunter2@127.0.0.1/s")
     assert daemon.process.wait(30) == 2
     assert "rtsp://USER:PASSWORD@HOST/PATH" in daemon.log and "Hunter2" not in daemon.log
+
+
+@given(st.text(min_size=1).filter(lambda name: ":" not in name), st.text())
+def test_any_login_survives_its_place_in_a_url(name, password):
+    login = parse_address("rtsp://cam/a", name, password).login
+    assert parse_address(f"rtsp://{login}cam:554/a?b=c@d") == Address("rtsp://cam:554/a?b=c@d", name, password)

@@ -17,6 +17,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
+from edge_app.config import password_hint
 from edge_app.errors import BadInput
 from edge_app.settings import MqttSettings
 
@@ -81,7 +82,7 @@ class Broker:
         if settings.username:
             client.username_pw_set(settings.username, settings.password or None)
         if settings.tls:
-            client.tls_set_context(_tls(settings))
+            client.tls_set_context(tls_context(settings))
         limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         limits.MaximumPacketSize = MAX_PACKET_BYTES
         properties = limits if protocol == MQTTv5 else None
@@ -161,7 +162,8 @@ class Broker:
         elif reason == "Unsupported protocol version":
             self._fail('does not speak this version of MQTT; set mqtt.protocol = "3.1.1"')
         elif reason.is_failure:
-            self._fail(f"refused the connection ({reason}); check mqtt.username and mqtt.password")
+            hint = password_hint(self._settings.password)
+            self._fail(f"refused the connection ({reason}); check mqtt.username and mqtt.password{hint}")
         else:
             if self._topics:
                 client.subscribe([(topic, 0) for topic in self._topics])
@@ -202,8 +204,8 @@ def _disable_nagle(_client: Client, _data: Any, connection: Any) -> None:
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
-def _tls(settings: MqttSettings) -> ssl.SSLContext:
-    """The broker's certificate and name are always checked."""
+def tls_context(settings: MqttSettings) -> ssl.SSLContext:
+    """The broker's certificate and name are always checked. Raises BadInput if a file is bad."""
     keys = "mqtt.ca_file"
     try:
         context = ssl.create_default_context(cafile=settings.ca_file or None)

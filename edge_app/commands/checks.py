@@ -2,32 +2,54 @@
 
 import math
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
-from edge_app.adapters.cameras import open_camera
+from edge_app.adapters.cameras import open_camera, request_access
 from edge_app.adapters.model_loader import make_analyser, make_pipeline
 from edge_app.adapters.mqtt import KEEPALIVE_S, Broker
-from edge_app.core.arrays import ImageArray
 from edge_app.core.frame import ColourFrame
 from edge_app.errors import Fault
 from edge_app.formats.model import Model
 from edge_app.prior import PRIOR_PATH
+from edge_app.service.stored_table import is_pin, parse_table
 from edge_app.settings import CameraSettings, MqttSettings
+from edge_app.storage.control_socket import ask_daemon
+from edge_app.storage.layout import CERTIFICATES_FILE
 
 FACE_PATH = PRIOR_PATH.with_name("synthetic_face.jpg")
+KEYFRAME_S = 30.0  # the longest wait for one, once the camera has said that it is waiting
 VERIFIER_RUNS = 3
 STEPS, STEP_S, STEP_PX = 20, 0.1, 12
 
 
-def try_camera(settings: CameraSettings) -> tuple[str, ImageArray]:
-    """What was found, and a colour frame. Raises BadInput or Fault."""
-    with closing(open_camera(settings, real_time=False)) as camera:
+def try_camera(settings: CameraSettings, pins: dict[str, str]) -> str:
+    """What was found. Raises BadInput or Fault."""
+    request_access(settings)
+    with closing(open_camera(settings, False, pins)) as camera:
+        slow = math.inf
         while not (frame := camera.take(-math.inf)):
-            pass
-        return f"{settings.source} gives {frame.size[0]}x{frame.size[1]} pictures", frame.colour
+            slow = min(slow, time.monotonic()) if camera.waiting else slow
+            if time.monotonic() > slow + KEYFRAME_S:
+                raise Fault(camera.waiting)
+        advice = "; its keyframes are far apart, and with one every 2 s it recovers sooner" * (slow < math.inf)
+        return f"{settings.source} gives {frame.size[0]}x{frame.size[1]} pictures{advice}"
+
+
+def stored_pins(state_dir: Path) -> dict[str, str]:
+    with suppress(OSError):
+        return parse_table((state_dir / CERTIFICATES_FILE).read_text("ascii", "ignore"), is_pin)
+    return {}
+
+
+def running_cameras(state_dir: Path) -> dict[str, dict[str, Any]]:
+    """The daemon's status for each camera, by id. Empty if it is not running."""
+    answer = ask_daemon(state_dir, "status")
+    return answer.fields.get("by_camera", {}) if answer else {}
 
 
 def try_broker(settings: MqttSettings) -> str:

@@ -4,20 +4,23 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from edge_app.adapters import board
-from edge_app.config import read_config, read_table
+from edge_app.adapters import board, memory
+from edge_app.config import read_config, read_table, read_without_broker
 from edge_app.console import printable
 from edge_app.errors import BadInput, Fault
-from edge_app.settings import PASSWORD_FILE, Config
+from edge_app.settings import CAMERA_PASSWORD_FILE, CAMERA_PASSWORDS_FILE, PASSWORD_FILE, CameraSettings, Config
 from edge_app.storage.control_socket import ask_daemon
 from edge_app.storage.layout import MODEL_FILE, NETWORKS_FILE
+
+if TYPE_CHECKING:
+    from edge_app.formats.model import Model
 
 MIN_FREE_MB = 20  # beside the spool: two models and room to swap them
 HOT_C = 80.0  # a Pi slows itself from here
@@ -27,8 +30,7 @@ MAX_STEP_MS = 300.0  # beyond this, someone who walks past gets fewer than three
 def doctor(config_path: Path) -> int:
     checks = _Checks(read_config(config_path), config_path)
     failures = 0
-    for name in _Checks.ORDER:
-        check: Callable[[], str] = getattr(checks, name)
+    for name, prefix, check in checks.all():
         try:
             outcome, finding = "ok", check()
         except (BadInput, Fault) as error:
@@ -38,7 +40,7 @@ def doctor(config_path: Path) -> int:
         except (ImportError, AttributeError) as error:  # the second is what a module built for another numpy raises
             outcome, finding = "FAIL", f"a library cannot be loaded ({error}); run the installer again"
         failures += outcome != "ok"
-        print(printable(f"{outcome:<4}  {name:<11}  {finding}"))
+        print(printable(f"{outcome:<4}  {name:<11}  {prefix}{finding}"))
     return int(failures > 0)
 
 
@@ -63,28 +65,36 @@ class _Checks:
     def __init__(self, config: Config, config_path: Path) -> None:
         self._config, self._config_path, self._state = config, config_path, Path(config.state_dir)
 
+    def all(self) -> Iterator[tuple[str, str, Callable[[], str]]]:
+        """Each check's name, what goes before its finding, and the check."""
+        cameras = self._config.cameras
+        for name in self.ORDER:
+            if name == "camera":
+                yield from ((name, f"{each.id}: " * (len(cameras) > 1), partial(self.camera, each)) for each in cameras)
+            else:
+                yield name, "", getattr(self, name)
+
     def runtime(self) -> str:
+        import av
         import cv2
         import numpy
 
         from edge_app.adapters.tflite import RUNTIME
 
-        return f"{RUNTIME}, numpy {numpy.__version__}, OpenCV {cv2.__version__}"
+        return f"{RUNTIME}, numpy {numpy.__version__}, OpenCV {cv2.__version__}, PyAV {av.__version__}"
 
     def model(self) -> str:
-        from edge_app.adapters.model_loader import open_model
-
         if not (self._state / MODEL_FILE).exists():
             return "none yet, so everybody is unrecognised; send one with eigendoor deploy or eigendoor review"
-        model = open_model(self._state / MODEL_FILE)[0]
+        model = self._deployed()
         return f"{model.id}, with {len(model.people)} people"
 
     def networks(self) -> str:
-        from edge_app.adapters.model_loader import open_model, open_networks
+        from edge_app.adapters.model_loader import open_networks
 
         installed, deployed = open_networks(self._state / NETWORKS_FILE), None
         with suppress(BadInput):
-            deployed = open_model(self._state / MODEL_FILE)[0]
+            deployed = self._deployed()
         verifier = deployed.recipe.has_verifier if deployed else bool(installed)
         liveness = (
             "on" if installed or (deployed and deployed.liveness) else "off, until: sudo eigendoord install-networks"
@@ -95,20 +105,25 @@ class _Checks:
     def service(self) -> str:
         if self._status is None:
             return "not running; where it is installed, start it with: sudo systemctl start eigendoor"
-        if self._status["problems"]:
-            raise Fault(". ".join(self._status["problems"]))
-        return f"running, at {self._status['fps']} frames a second and {self._status['cpu_percent']}% of a core"
+        if self._shared_problems:
+            raise Fault(". ".join(self._shared_problems))
+        return f"running, at {self._status['cpu_percent']}% of a core"
 
-    def camera(self) -> str:
-        from edge_app.commands.checks import try_camera
+    def camera(self, settings: CameraSettings) -> str:
+        from edge_app.commands.checks import stored_pins, try_camera
 
         if self._status is None:
-            return try_camera(self._config.camera)[0]
-        if not self._status["enabled"]:
+            return try_camera(settings, stored_pins(self._state))
+        if not (own := self._status.get("by_camera", {}).get(settings.id)):
+            raise Fault("the service does not know it yet; run: sudo systemctl restart eigendoor")
+        if not own["enabled"]:
             return "not tried, because the privacy switch is off"
-        if not self._status["camera_online"]:
+        if problems := [problem for problem in own["problems"] if problem not in self._shared_problems]:
+            raise Fault(". ".join(problems))
+        if not own["camera_online"]:
             raise Fault("the service gets no frames; see above, and: journalctl -u eigendoor")
-        return "the service gets frames from it"
+        widened = ", and widens them to 16:9, since faces in them are squeezed" * own["widened"]
+        return f"the service takes {own['fps']} frames a second from it{widened}"
 
     def broker(self) -> str:
         from edge_app.commands.checks import try_broker
@@ -127,11 +142,10 @@ class _Checks:
             raise Fault(f"{foreign[0]} belongs to another user; run: sudo chown -R {folder.st_uid} {self._state}")
         if not os.access(self._state, os.W_OK):
             raise Fault(f"{self._state} cannot be written; use sudo, or check that its disk is not read-only")
-        secrets = [
-            self._config_path.with_name(PASSWORD_FILE),
-            *([Path(mqtt.key_file)] if mqtt and mqtt.key_file else []),
-        ]
-        if self._config.camera.source.may_hold_password or "password" in read_table(self._config_path).get("mqtt", {}):
+        names = (PASSWORD_FILE, CAMERA_PASSWORD_FILE, CAMERA_PASSWORDS_FILE)
+        secrets = [*map(self._config_path.with_name, names), *([Path(mqtt.key_file)] if mqtt and mqtt.key_file else [])]
+        written = any(c.password or c.source.may_hold_password for c in read_without_broker(self._config_path).cameras)
+        if written or "password" in read_table(self._config_path).get("mqtt", {}):
             secrets.append(self._config_path)
         for path in secrets:
             if path.exists() and path.stat().st_mode & stat.S_IROTH:
@@ -167,13 +181,11 @@ class _Checks:
         return "this board does not say" if low is None else "the voltage is good"
 
     def speed(self) -> str:
-        from edge_app.adapters.model_loader import open_model, open_networks, shipped_prior
+        from edge_app.adapters.model_loader import open_networks, shipped_prior
         from edge_app.commands.checks import time_pipeline, time_verifier
 
-        deployed = self._state / MODEL_FILE
-        model = (
-            open_model(deployed)[0] if deployed.exists() else shipped_prior(open_networks(self._state / NETWORKS_FILE))
-        )
+        deployed = (self._state / MODEL_FILE).exists()
+        model = self._deployed() if deployed else shipped_prior(open_networks(self._state / NETWORKS_FILE))
         (still_ms, busy_ms), verifier_ms = time_pipeline(model), time_verifier(model)
         finding = f"{still_ms:.2f} ms for a still frame, {busy_ms:.1f} ms with a face in view"
         finding += f", {verifier_ms:.0f} ms for the verifier's look" if verifier_ms else ""
@@ -181,10 +193,23 @@ class _Checks:
             raise Fault(f"{finding}; stop other programs, or train without --network")
         return finding
 
+    def _deployed(self) -> "Model":
+        from edge_app.adapters.model_loader import open_model
+
+        memory.claim_for_model(self, self._state / MODEL_FILE)
+        return open_model(self._state / MODEL_FILE)[0]
+
     @cached_property
     def _status(self) -> dict[str, Any] | None:
         answer = ask_daemon(self._state, "status")
         return answer.fields if answer else None
+
+    @cached_property
+    def _shared_problems(self) -> list[str]:
+        """Those that every camera has."""
+        status = self._status or {}
+        cameras = status.get("by_camera", {}).values()
+        return [problem for problem in status.get("problems", []) if all(problem in own["problems"] for own in cameras)]
 
     @property
     def _nearest_existing_folder(self) -> Path:

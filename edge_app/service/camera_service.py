@@ -4,29 +4,31 @@ import dataclasses
 import logging
 import math
 import queue
+import sys
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from edge_app.adapters.jpeg import jpeg
+from edge_app.console import printable
 from edge_app.core.arrays import l2_normalise
 from edge_app.core.frame import ColourFrame, Frame
 from edge_app.core.matching.matcher import aggregate_embeddings
 from edge_app.core.tracking.presence import Presence
 from edge_app.core.tracking.visits import Event
-from edge_app.errors import BadInput
 from edge_app.formats.event import EventWriter
 from edge_app.formats.status import CameraState, Status
 from edge_app.service.active_model import ActiveModel
-from edge_app.service.camera_worker import CameraWorker, Step
+from edge_app.service.camera_files import CameraFiles
+from edge_app.service.camera_worker import CameraWorker, Findings, Step
 from edge_app.service.entries import FinishedVisit
+from edge_app.service.metrics import Metrics
 from edge_app.service.problems import Problems
-from edge_app.service.state_dir import StateDir
-from edge_app.settings import Config
+from edge_app.settings import CameraSettings, MqttSettings
 from edge_app.storage.layout import SWITCHED_OFF_FILE
 
 if TYPE_CHECKING:
@@ -42,8 +44,8 @@ FRAME_WAIT_S = 2.0
 class Shared:
     """The process-wide parts that each camera uses."""
 
-    state_dir: StateDir
-    problems: Problems
+    files: CameraFiles
+    findings: Findings
     wake: Callable[[], None]  # has the main thread call save_and_publish() soon
     queue_visit: Callable[[FinishedVisit], None]  # for the spool; never waits for the disk
 
@@ -55,33 +57,54 @@ class CameraService:
     stalls, and no frame is in the pipeline when it is switched off.
     """
 
-    def __init__(self, config: Config, active: ActiveModel, status: Status, shared: Shared) -> None:
-        self._config, self._shared, self.status = config, shared, status
-        self.worker = CameraWorker(config.camera, active, shared.problems, unattended=True)
+    def __init__(
+        self, settings: CameraSettings, mqtt: MqttSettings | None, active: ActiveModel, status: Status, shared: Shared
+    ) -> None:
+        """`status` is the daemon's, which refresh() completes with what is this camera's own."""
+        self.id, self._mqtt, self._shared, self.status = settings.id, mqtt, shared, status
+        self.problems, self._metrics = Problems(), Metrics(time.monotonic())
+        self.worker = CameraWorker(settings, active, self.problems, unattended=True, findings=shared.findings)
         self._presence, self._writer = Presence(), EventWriter()
-        self._lock = threading.Lock()  # guards the publisher, the configuration, the switch and the presence
-        self._switched_on = self._saved_as_on = shared.state_dir.read(SWITCHED_OFF_FILE) is None
-        self._publisher = self._connect(config)
+        self._lock = threading.Lock()  # guards the publisher, the switch and the presence
+        self._switched_on = self._saved_as_on = shared.files.read(SWITCHED_OFF_FILE, self.id) is None
+        self._publisher: MqttPublisher | None = None
         self._test_due = -math.inf
         self._frame_requests: queue.SimpleQueue[Future[Frame]] = queue.SimpleQueue()
         self._thread, self._stop = threading.Thread(target=self._run, name="worker", daemon=True), threading.Event()
-        self.steps_done = 0  # with or without a frame
+        self.stepped_at = time.monotonic()  # with or without a frame
         self.ended: Future[None] = Future()  # holds the error that ended the worker, if any
-        self._apply(config)
-
-    @property
-    def events_dropped(self) -> int:
-        return self._publisher.broker.dropped if self._publisher else 0
+        self._apply(settings)
 
     def start(self) -> None:
+        self._connect()
         doing = "watching" if self.worker.enabled else "the privacy switch is off, so not watching"
-        log.info("%s %s", doing, self._config.camera.source)
+        log.info("%s%s %s", self.problems.label, doing, printable(self.worker.settings.source.shown))
         self._thread.start()
+
+    def refresh(self, status: Status) -> None:
+        self.status = dataclasses.replace(
+            status,
+            events_dropped=self._publisher.broker.dropped if self._publisher else 0,
+            problems=(*self.problems.causes(), *status.problems),
+            load=self._metrics.load(self.worker.now, self.worker.frames),
+        )
+
+    def fields(self) -> dict[str, Any]:
+        """For the control socket."""
+        worker = self.worker
+        return self.status.fields() | {
+            "camera": self.id,
+            "camera_online": worker.supervisor.online,
+            "enabled": worker.enabled,
+            "widened": worker.framing.widened,
+            "zones": worker.settings.ignore,
+            "drawn_zones": worker.drawn_zones,
+        }
 
     def save_and_publish(self) -> None:
         """Write the privacy switch and the announced entities to the disk, and publish the latest status."""
         if (on := self._switched_on) != self._saved_as_on:
-            self._shared.state_dir.write(SWITCHED_OFF_FILE, None if on else "")
+            self._shared.files.write(SWITCHED_OFF_FILE, self.id, None if on else "")
             self._saved_as_on = on
         if self._publisher:
             with self._lock:
@@ -96,32 +119,32 @@ class CameraService:
                 return request.result(FRAME_WAIT_S)
         return None
 
-    def reconfigure(self, config: Config) -> None:
-        """Only what has changed is started again. Raises BadInput, with nothing changed, if a certificate is bad."""
-        old = self._config
+    def reconfigure(self, settings: CameraSettings, mqtt: MqttSettings | None) -> None:
+        """Only what has changed is started again, and a broker with TLS, whose certificates may have."""
         with self._lock:
-            if (config.mqtt, config.camera_id) != (old.mqtt, old.camera_id) or (config.mqtt and config.mqtt.tls):
+            if mqtt != self._mqtt or (mqtt and mqtt.tls):
                 self._disconnect()
-                try:
-                    self._publisher = self._connect(config)
-                except BadInput:
-                    self._publisher = self._connect(old)
-                    raise
-            self._apply(config)
+                self._mqtt = mqtt
+                self._connect()
+            self._apply(settings)
+
+    def ask_to_stop(self) -> None:
+        self._stop.set()
 
     def stop(self) -> None:
         """Returns once the worker has decided its open visits, released the camera, and set `ended`."""
         self._stop.set()
-        self._thread.join()
+        if self._thread.ident:
+            self._thread.join()
 
     def close(self) -> None:
         self.stop()
         self._disconnect()
 
-    def _apply(self, config: Config) -> None:
-        self._config, self.worker.settings = config, config.camera
+    def _apply(self, settings: CameraSettings) -> None:
+        self.worker.settings = settings
         # Only a broker can turn the camera on again, so without one the switch does not count.
-        self.worker.enabled = self._switched_on or not config.mqtt
+        self.worker.enabled = self._switched_on or not self._mqtt
 
     def _run(self) -> None:
         try:
@@ -129,7 +152,7 @@ class CameraService:
                 for step in self.worker.steps(self._stop):
                     self._publish(step)
                     self._pass_to_main_thread(step)
-                    self.steps_done += 1
+                    self.stepped_at = time.monotonic()
         except Exception as error:
             self.ended.set_exception(error)
         else:
@@ -153,7 +176,7 @@ class CameraService:
         for visit in step.finished:
             evidence, result = visit.evidence, visit.state.result
             if result and evidence.judged:
-                ids = self._writer.visit_id(visit.id), self._config.camera_id, self.worker.in_use.model.space_id
+                ids = self._writer.visit_id(visit.id), self.id, self.worker.in_use.model.space_id
                 embedding = l2_normalise(aggregate_embeddings(evidence.judged))
                 pictures = [crop.picture for crop in evidence.best_crops.crops]
                 self._shared.queue_visit(FinishedVisit(*ids, result, embedding, pictures))
@@ -166,21 +189,21 @@ class CameraService:
             self.worker.enabled = self._switched_on = not self._switched_on
             self._presence = Presence()
             self._shared.wake()
-            log.info("the camera is switched %s", "on" if self._switched_on else "off")
+            log.info("%sthe camera is switched %s", self.problems.label, "on" if self._switched_on else "off")
         if commands.test and self.worker.now >= self._test_due:
             self._test_due = self.worker.now + MIN_TEST_INTERVAL_S
             publisher.announce(self._json(None), None)
 
     def _announce(self, event: Event) -> None:
         if not self._publisher:
-            print(self._json(event))
+            sys.stdout.write(self._json(event) + "\n")  # in one piece, or two cameras' lines could mix
             return
         self._publisher.update(self._state())  # first, so that an automation on the event finds the person present
         picture = event.crop.picture if event.crop and self._publisher.settings.snapshot else None
         self._publisher.announce(self._json(event), None if picture is None else jpeg(picture))
 
     def _json(self, event: Event | None) -> str:
-        return self._writer.json(event, self._config.camera_id, self.worker.in_use.model.id, time.time())
+        return self._writer.json(event, self.id, self.worker.in_use.model.id, time.time())
 
     def _state(self) -> CameraState:
         worker = self.worker
@@ -188,15 +211,14 @@ class CameraService:
         enabled = self._switched_on or self._saved_as_on  # "OFF" is published only once it would survive a restart
         return CameraState(worker.in_use.people, present, motion, enabled, worker.supervisor.online, self.status)
 
-    def _connect(self, config: Config) -> "MqttPublisher | None":
-        if not config.mqtt:
-            return None
-        from edge_app.service.mqtt_publisher import MqttPublisher  # paho and ssl take memory, so only when needed
+    def _connect(self) -> None:
+        if self._mqtt:
+            from edge_app.service.mqtt_publisher import MqttPublisher  # paho and ssl take memory, so only when needed
 
-        return MqttPublisher(config.mqtt, config.camera_id, self._shared.state_dir, self._shared.problems)
+            self._publisher = MqttPublisher(self._mqtt, self.id, self._shared.files, self.problems)
 
     def _disconnect(self) -> None:
         if self._publisher:
             self._publisher.close(dataclasses.replace(self._state(), present=set(), motion=False, online=False))
         self._publisher = None
-        self._shared.problems.report("broker", "")
+        self.problems.report("broker", "")

@@ -5,17 +5,19 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 
-from edge_app.adapters.model_loader import make_liveness, make_pipeline
+from edge_app.adapters.cameras import request_access
+from edge_app.adapters.model_loader import make_liveness
 from edge_app.core.detection.motion import Zone
 from edge_app.core.frame import Frame
-from edge_app.core.tracking.evidence import Runner, run_now
-from edge_app.core.tracking.visits import Event, Visit
+from edge_app.core.pipeline import Pipeline
+from edge_app.core.tracking.evidence import Judges, Runner, run_now
+from edge_app.core.tracking.visits import RETURN_S, Event, Visit
 from edge_app.errors import Fault
 from edge_app.service.active_model import ActiveModel
 from edge_app.service.camera_supervisor import CameraSupervisor
+from edge_app.service.framing import Framing
 from edge_app.service.problems import Problems
 from edge_app.settings import CameraSettings
 
@@ -32,18 +34,35 @@ class Step:
     finished: Sequence[Visit] = ()  # visits whose crops are complete
 
 
+@dataclass(frozen=True)
+class Findings:
+    """What is learned about cameras. The daemon's is stored."""
+
+    pins: dict[str, str] = field(default_factory=dict)
+    squeezes: dict[str, int] = field(default_factory=dict)
+
+
 class CameraWorker:
     """Any thread may replace `settings`, `drawn_zones`, `active` and `enabled`. They apply from the next step."""
 
-    def __init__(self, settings: CameraSettings, active: ActiveModel, problems: Problems, unattended: bool) -> None:
+    def __init__(
+        self,
+        settings: CameraSettings,
+        active: ActiveModel,
+        problems: Problems,
+        unattended: bool,
+        findings: Findings | None = None,
+    ) -> None:
+        """Call on the main thread."""
+        request_access(settings)
         self.settings, self.active, self.enabled = settings, active, True
         self.drawn_zones: Sequence[Zone] = ()
         self._zones: list[Zone] = []  # the pipeline reads this list at each step, so a new zone ends no visit
         self.in_use = active  # what the pipeline has now; `active` replaces it at the next step
-        self._supervise = partial(CameraSupervisor, problems=problems, unattended=unattended)
-        self.supervisor = self._supervise(settings)
+        self._problems, self._unattended, self._findings = problems, unattended, findings or Findings()
         self.now, self.frames = time.monotonic(), 0  # `now` follows a file that plays faster than real time
-        self._new_pipeline(active)
+        self._announced_at = -math.inf
+        self._begin(settings)
 
     def steps(self, stop: threading.Event, every_frame: bool = False) -> Iterator[Step]:
         """Until `stop` is set or a file ends. The last step decides the visits that are still open.
@@ -63,11 +82,15 @@ class CameraWorker:
     def close(self) -> None:
         self.supervisor.close()
 
+    def _begin(self, settings: CameraSettings) -> None:
+        self.supervisor = CameraSupervisor(settings, self._problems, self._unattended, self._findings.pins)
+        self.framing = Framing(settings, self._findings.squeezes)
+        self._new_pipeline(self.active)
+
     def _next_frame(self, every_frame: bool) -> Frame | None:
         if self.settings != self.supervisor.settings:
             self.supervisor.close()
-            self.supervisor = self._supervise(self.settings)
-            self._new_pipeline(self.active)
+            self._begin(self.settings)
         was_online = self.supervisor.online
         frame = self.supervisor.take(-math.inf if every_frame else self.pipeline.due, self.enabled)
         self.now = max(self.now, frame.time if frame else time.monotonic())
@@ -75,14 +98,26 @@ class CameraWorker:
             self.pipeline.interrupt()
         return frame
 
-    def _step(self, frame: Frame | None) -> Step:
+    def _step(self, sent: Frame | None) -> Step:
         if self.active is not self.in_use:
             self._switch_model(self.active)
         events, self._zones[:] = [], [*self.supervisor.settings.ignore, *self.drawn_zones]
-        if frame and frame.time >= self.pipeline.due:
+        frame = sent and self.framing.apply(sent)
+        if sent and frame and frame.time >= self.pipeline.due:
             events, self.frames = self.pipeline.step(frame), self.frames + 1
+            self._announced_at = self.now if events else self._announced_at
             self.supervisor.meter(frame, self.pipeline.faces)
+            if self.framing.observe(sent, frame, self.pipeline, self.in_use):
+                events, frame = events + self._reshape(), self.framing.apply(sent)
         return Step(frame, events, self.pipeline.visits.finished(self.now))
+
+    def _reshape(self) -> list[Event]:
+        """The visit that showed the true shape is seen again in that shape, unless that could repeat an event."""
+        if self.now - self._announced_at <= RETURN_S:
+            self.pipeline.interrupt()
+            return []
+        self._new_pipeline(self.in_use)
+        return [event for sent in list(self.framing.recent) for event in self.pipeline.step(self.framing.apply(sent))]
 
     def _finish(self) -> Step:
         return Step(None, self.pipeline.finish(), self.pipeline.visits.finished(math.inf))
@@ -97,7 +132,9 @@ class CameraWorker:
     def _new_pipeline(self, active: ActiveModel) -> None:
         settings = self.supervisor.settings
         run: Runner = run_now if settings.source.kind == "file" else _LARGE_NETWORKS.submit
-        self.pipeline = make_pipeline(active.model, active.strictness, self._zones, run)
+        recipe, analyser = active.model.recipe, active.analyser()
+        judges = Judges(active.matcher(), analyser.verifier, None, run)
+        self.pipeline = Pipeline(analyser, judges, recipe.first_stage_calibration.pairs, self._zones)
         self._follow(active)
 
     def _follow(self, active: ActiveModel) -> None:

@@ -4,6 +4,7 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
+from edge_app.adapters import memory
 from edge_app.adapters.model_loader import make_analyser, open_model, open_networks, shipped_prior
 from edge_app.errors import BadInput
 from edge_app.formats.model import Model
@@ -24,7 +25,7 @@ class ModelWatcher:
         self._networks_path = self._path.with_name(NETWORKS_FILE)
         self._signatures = self._look_at_files()
         self._lent_liveness: bytes | None = None
-        model = self._load() or _fallback(self._path.with_name(PREVIOUS_FILE))
+        model = self._load() or self._fallback()
         self.analyser = make_analyser(model)
         self.active = self._activate(model)
 
@@ -54,9 +55,10 @@ class ModelWatcher:
         if not self._signatures[0]:
             log.info("no model in %s, so everybody is unrecognised; see: eigendoor deploy --help", self._path.parent)
             self._problems.report("model", "")
+            memory.release(self)
             return shipped_prior(networks)
         try:
-            model = open_model(self._path)[0]
+            model = self._open(self._path)
         except BadInput as error:
             self._problems.report("model", f"{error}. The last good model stays")
             return None
@@ -73,11 +75,14 @@ class ModelWatcher:
         self._problems.report("networks", "")
         return networks
 
+    def _fallback(self) -> Model:
+        with suppress(BadInput):
+            return self._open(self._path.with_name(PREVIOUS_FILE))
+        return shipped_prior()
 
-def _fallback(previous: Path) -> Model:
-    with suppress(BadInput):
-        return open_model(previous)[0]
-    return shipped_prior()
+    def _open(self, path: Path) -> Model:
+        memory.claim_for_model(self, path)
+        return open_model(path)[0]
 
 
 def _signature(path: Path) -> tuple[int, ...]:

@@ -12,8 +12,8 @@ from edge_app.core.matching.matcher import Person
 from edge_app.formats import topics
 from edge_app.formats.home_assistant import Components, Discovery, person_key, removals
 from edge_app.formats.status import CameraState
+from edge_app.service.camera_files import CameraFiles
 from edge_app.service.problems import Problems
-from edge_app.service.state_dir import StateDir
 from edge_app.settings import MqttSettings
 from edge_app.storage.layout import ANNOUNCED_FILE
 
@@ -32,9 +32,9 @@ class Commands:
 class MqttPublisher:
     """Its caller lets one thread in at a time, except to save(). Only save() and close() write to the disk."""
 
-    def __init__(self, settings: MqttSettings, camera_id: str, state_dir: StateDir, problems: Problems) -> None:
-        self.settings, self._state_dir = settings, state_dir
-        self._announced = self._saved = set((state_dir.read(ANNOUNCED_FILE) or "").split())
+    def __init__(self, settings: MqttSettings, camera_id: str, files: CameraFiles, problems: Problems) -> None:
+        self.settings, self._files, self._camera_id = settings, files, camera_id
+        self._announced = self._saved = set((files.read(ANNOUNCED_FILE, camera_id) or "").split())
         self._base, self._ha_status_topic = f"{settings.prefix}/{camera_id}/", f"{settings.discovery_prefix}/status"
         self._discovery = Discovery(settings, camera_id)
         # Our own retained topics are read back, to find what an earlier run left of people who are now gone.
@@ -90,7 +90,7 @@ class MqttPublisher:
     def save(self) -> None:
         """Store the keys of the entities that Home Assistant may know, so that a later run can remove them."""
         if (announced := self._announced) != self._saved:
-            self._state_dir.write(ANNOUNCED_FILE, "\n".join(sorted(announced)))
+            self._files.write(ANNOUNCED_FILE, self._camera_id, "\n".join(sorted(announced)))
             self._saved = announced
 
     def announce(self, event: str, snapshot: bytes | None) -> None:

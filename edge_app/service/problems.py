@@ -13,6 +13,7 @@ class Problems:
     """Keyed by part. Two threads must not report on one part at once."""
 
     def __init__(self) -> None:
+        self.label = ""  # goes before each line of the log, to say which of several cameras it is about
         self._current: dict[str, str] = {}
         self._logged: dict[str, set[str]] = {}
 
@@ -22,10 +23,10 @@ class Problems:
             self._current[part] = cause = printable(cause)
             if cause not in self._logged.setdefault(part, set()):
                 self._logged[part].add(cause)
-                log.warning("%s", cause)
+                log.warning("%s%s", self.label, cause)
         elif self._current.pop(part, None):
             del self._logged[part]
-            log.info("%s: well again", part)
+            log.info("%s%s: well again", self.label, part)
 
     @contextmanager
     def writing(self, part: str, consequence: str) -> Iterator[None]:

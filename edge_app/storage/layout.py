@@ -12,3 +12,5 @@ AUTO_ENROLLED_FOLDER = "regulars"
 AUTO_ENROLLED_COUNT_FILE = "regulars-counted"  # so that a number is never given to a second person
 NETWORKS_FILE = "networks"  # what `install-networks` wrote
 ZONES_FILE = "zones"  # the ignore zones that were drawn in the Aim view, by camera id
+CERTIFICATES_FILE = "certificates"  # the fingerprint that each camera's host and port first showed
+SQUEEZES_FILE = "squeezes"  # the votes on whether each stream is squeezed

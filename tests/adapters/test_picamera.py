@@ -10,14 +10,16 @@ import numpy as np
 import pytest
 
 from edge_app.adapters.cameras import open_camera
+from edge_app.adapters.cameras.picamera import FPS
 from edge_app.adapters.model_loader import make_pipeline, open_model
-from edge_app.core.imaging.exposure import DARKEST
+from edge_app.cli import main
+from edge_app.core.imaging.exposure import DARKEST, SETTLE_S
 from edge_app.errors import BadInput
 from edge_app.settings import CameraSettings
 from edge_app.source import parse_source
 from eigendoor_bench.harness.processes import until
 from eigendoor_trainer.synthetic.scenes import doorway, walk_up
-from support.cli import FAMILY, frames_folder
+from support.cli import FAMILY, frames_folder, run
 
 TESTS = Path(__file__).parents[1]
 
@@ -60,7 +62,33 @@ def test_a_still_scene_is_watched_through_the_small_stream_with_the_whole_sensor
     camera, frame, _ = play(25, tuning="imx219_noir.json")
     assert (camera.read.count("lores"), camera.read.count("main")) == (25, 1)  # once, for portraits on the wall
     assert (frame.size, camera.config["sensor"]["output_size"]) == ((800, 600), (1640, 1232))
-    assert camera.tuning == {"name": "imx219_noir.json"}
+    assert camera.tuning["name"] == "imx219_noir.json"
+
+
+@pytest.mark.parametrize("tuning", ["", "imx219_noir.json"])
+def test_in_dim_light_the_gain_rises_and_the_shutter_stays_short(show, play, tuning):
+    show(doorway([], 0.1))
+    camera = play(1, tuning=tuning)[0]
+    (agc,) = camera.find_tuning_algo(camera.tuning, "rpi.agc")["channels"]
+    shutters, gains = (agc["exposure_modes"]["short"][key] for key in ("shutter", "gain"))
+    assert max(shutters) == 20_000 and shutters[-1] * gains[-1] == pytest.approx(66_666 * 10)
+    assert (1 - agc["speed"]) ** (SETTLE_S * FPS - 2) < 0.1, "it settles while metering waits, less two frames' delay"
+
+
+def test_a_usb_camera_is_named_as_such_and_setup_takes_it(show, play, tmp_path, monkeypatch):
+    (show(doorway([], 0.1)) / "usb").touch()
+    (device := tmp_path / "usb-046d_0825-video-index0").touch()
+    monkeypatch.setattr("edge_app.adapters.cameras.usb.BY_ID", tmp_path)
+    with pytest.raises(BadInput, match=f'USB camera.*source = "{device}"'):
+        play(1)
+    result = run("setup", "--yes", "--config", tmp_path / "door.toml", main=main)
+    assert f"the USB camera is used: {device}" in result.out and result.refused(device)
+
+
+def test_half_an_upgrade_of_the_camera_stack_gets_its_remedy(start, tmp_path):
+    (tmp_path / "picamera2.py").write_text("raise ImportError('_libcamera.so: undefined symbol: _ZN9libcamera')")
+    daemon = start("picamera", environment={"PYTHONPATH": str(tmp_path)})
+    assert "sudo apt full-upgrade" in until(lambda: daemon.status().get("problems"))[0]
 
 
 def test_a_face_that_is_dark_against_the_doorway_is_metered_on(show, play):

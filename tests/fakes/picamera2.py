@@ -1,7 +1,7 @@
 """Stands in for the camera module. tests/system/picamera_checks.py holds it and the real library to the same checks.
 
 It plays the JPEG files in $FAKE_FRAMES over and over. A file named `stall` there stops the frames, `hang` makes closing
-hang, and `unplugged` takes the camera away.
+hang, `unplugged` takes the camera away, and `usb` puts a USB camera in its place.
 """
 
 import os
@@ -21,25 +21,35 @@ def _flag(name):
 
 class Picamera2:
     sensor_resolution = (3280, 2464)
+    camera_properties = {"Model": "imx219", "ColorFilterArrangement": 0}  # noqa: RUF012
     opened = []  # noqa: RUF012
+    _libcamera = None  # while it runs, a list of the tuning that it read as it started
 
     def __init__(self, camera_num=0, tuning=None):
+        Picamera2._libcamera = Picamera2._libcamera or [tuning]
         if camera_num >= len(self.global_camera_info()):
             raise RuntimeError(f"No camera number {camera_num} found")
         self.camera_ctrl_info = dict.fromkeys(["FrameDurationLimits", "AeExposureMode", "ExposureValue"])
-        self.tuning, self.controls, self.read = tuning, {}, []
+        self.tuning, self.controls, self.read = self._libcamera[0], {}, []
         self._held, self._waiting, self._started = 0, False, None
         self.opened.append(self)
 
     @staticmethod
     def global_camera_info():
-        return [] if _flag("unplugged") else [{"Num": 0}]
+        Picamera2._libcamera = Picamera2._libcamera or [None]
+        place = "/base/scb/pcie@7d500000/usb@0,0-1.2:1.0-046d:0825" if _flag("usb") else "/base/soc/i2c0mux/imx219@10"
+        return [] if _flag("unplugged") else [{"Num": 0, "Id": place}]
 
     @staticmethod
     def load_tuning_file(name):
-        if name != "imx219_noir.json":
+        if name not in ("imx219.json", "imx219_noir.json"):
             raise RuntimeError("Tuning file not found")
-        return {"name": name}
+        short = {"shutter": [100, 5000, 10000, 20000, 66666], "gain": [1.0, 2.0, 4.0, 6.0, 10.0]}
+        return {"name": name, "algorithms": [{"rpi.agc": {"channels": [{"exposure_modes": {"short": short}}]}}]}
+
+    @staticmethod
+    def find_tuning_algo(tuning, name):
+        return next(each[name] for each in tuning["algorithms"] if name in each)
 
     def create_preview_configuration(self, main, lores, raw, sensor, buffer_count, controls):
         even = {
@@ -76,6 +86,7 @@ class Picamera2:
     def close(self):
         if _flag("hang"):
             threading.Event().wait()
+        Picamera2._libcamera = None
 
 
 class _Request:

@@ -45,6 +45,7 @@ def test_a_configuration_still_means_what_it_did():
         tomllib.loads((STORED / "door.toml").read_text()),
         dataclasses.asdict(read_config(STORED / "door.toml")),
     )
+    (config["camera"],) = config["cameras"]
     config["camera"]["source"] = config["camera"]["source"]["location"]
     table["state_dir"] = str(STORED / "state")
     table["mqtt"] |= {key: str(STORED / name) for key, name in table["mqtt"].items() if key.endswith("_file")}

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from edge_app.adapters.cameras import open_camera
-from edge_app.adapters.cameras.opencv import Capture
+from edge_app.adapters.cameras.stream import Stream
 from edge_app.settings import CameraSettings
 from edge_app.source import parse_source
 from eigendoor_bench.harness.processes import until
@@ -54,8 +54,8 @@ def test_a_camera_that_goes_black_and_comes_back_at_another_size(start, stream):
 
 
 def test_a_slow_step_drops_frames_and_builds_no_backlog(stream, closing, monkeypatch):
-    read, advance = [], Capture.advance
-    monkeypatch.setattr(Capture, "advance", lambda self: advance(self) or read.append(self.frame(0).grey.min()))
+    read, advance = [], Stream.advance
+    monkeypatch.setattr(Stream, "advance", lambda self: advance(self) and not read.append(self.frame(0).grey.min()))
     camera = closing(open_camera(CameraSettings(source=parse_source(stream.url))))
     until(lambda: camera.take(-math.inf))
     stream.play([np.zeros((480, 640, 3), np.uint8)] * FPS)

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_app.formats.status import CameraState, Load, Status
+from edge_app.service.camera_files import CameraFiles
 from edge_app.service.mqtt_publisher import MqttPublisher
 from edge_app.service.problems import Problems
 from edge_app.service.state_dir import StateDir
@@ -24,7 +25,7 @@ PAYLOADS = st.binary() | st.sampled_from(
 def publisher(tmp_path_factory):
     """With no broker, so that each test can hand it messages directly."""
     folder = StateDir(tmp_path_factory.mktemp("state"), Problems())
-    publisher = MqttPublisher(MqttSettings(host="127.0.0.1", port=free_port()), "door", folder, Problems())
+    publisher = MqttPublisher(MqttSettings(host="127.0.0.1", port=free_port()), "door", CameraFiles(folder), Problems())
     publisher.broker.connections = 1
     yield publisher
     publisher.broker.close()

@@ -1,49 +1,120 @@
-"""`make test-rtsp`: a real RTSP server that stalls and restarts."""
+"""`make test-rtsp`: a real RTSP server."""
 
-import json
 import signal
-import subprocess
 
-from eigendoor_bench.harness.processes import free_port, listening, until
-from eigendoor_bench.harness.rootfs import conda
-from eigendoor_trainer.synthetic.scenes import walk_up
-from support.cli import FAMILY, write_clip
+import pytest
+
+from edge_app.cli import main
+from eigendoor_bench.harness.processes import free_port, until
+from eigendoor_bench.harness.rtsp import H264, H265, RtspServer, encoded
+from eigendoor_trainer.synthetic.scenes import FPS, walk_up
+from support.cli import FAMILY, run, write_clip
+from support.web_camera import ODD_PASSWORD, certificate
 
 
-def test_a_stream_that_stalls_and_restarts_is_reported_and_watched_again(start, program, tmp_path, request):
-    port, processes = free_port(), []
-    request.addfinalizer(lambda: [(process.kill(), process.wait()) for process in processes])
-    login = {"user": "me", "pass": "hunter2", "permissions": [{"action": "publish"}, {"action": "read"}]}
-    settings = {"rtspAddress": f"127.0.0.1:{port}", "rtspTransports": ["tcp"], "authInternalUsers": [login]}
-    settings |= dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False) | {"paths": {"door": {}}, "logLevel": "warn"}
-    settings |= dict.fromkeys(["readTimeout", "writeTimeout"], "5m")  # or on thawing it may drop the camera
-    (tmp_path / "server.yml").write_text(json.dumps(settings))
-    url = f"rtsp://me:hunter2@127.0.0.1:{port}/door"
+@pytest.fixture
+def visit(program, tmp_path):
+    program("ffmpeg")
 
-    def serve(name):
-        processes.append(subprocess.Popen([conda("mediamtx", "mediamtx") / "mediamtx", "server.yml"], cwd=tmp_path))
-        until(lambda: listening(port))
-        clip = write_clip(tmp_path / f"{name}.mp4", [walk_up(FAMILY[name], 2, 1)], 7)
-        coding = ["-c:v", "libx264", "-preset", "ultrafast", "-g", "15", "-f", "rtsp", "-rtsp_transport", "tcp"]
-        play = [program("ffmpeg"), "-nostdin", "-v", "fatal", "-re", "-stream_loop", "-1", "-i", clip]
-        processes.append(subprocess.Popen([*play, *coding, url]))
-        return processes[-2]
+    def clip(name, coding=H264, keyframe_s=1, seconds=7, more=()):
+        plain = write_clip(tmp_path / "plain.mp4", [walk_up(FAMILY[name], 2, 1)], seconds)
+        return encoded(plain, tmp_path / f"{name}.mp4", *coding, "-g", keyframe_s * FPS, *more)
 
+    return clip
+
+
+def problem(daemon, words, timeout_s=60):
+    return until(lambda: next((p for p in daemon.status().get("problems", []) if words in p), None), timeout_s)
+
+
+@pytest.mark.parametrize("coding", [H264, H265], ids=["H.264", "H.265"])
+@pytest.mark.parametrize("squeezed", [False, True], ids=["square", "declared squeeze"])
+def test_a_visitor_is_named(start, closing, visit, tmp_path, coding, squeezed):
+    server = closing(RtspServer(tmp_path))
+    server.play(visit("Anna", coding, more=["-vf", "scale=400:480"] * squeezed))
+    daemon = start(server.url("door"))
+    assert until(daemon.announced, 60) == ["Anna"]
+    assert not daemon.status()["widened"]
+
+
+@pytest.mark.parametrize("method", ["basic", "digest"])
+def test_each_failure_of_a_login_or_address_names_its_cause(closing, visit, tmp_path, method):
+    password = ODD_PASSWORD.replace(":", "") if method == "basic" else "hunter2"  # the most that this server takes
+    server = closing(RtspServer(tmp_path, {"me": password}, rtspAuthMethods=[method]))
+    server.play(visit("Anna"))
+
+    def setup(url, name=None, secret=""):
+        (tmp_path / "secret").write_text(secret)
+        (tmp_path / "a.toml").unlink(missing_ok=True)
+        login = ["--camera-username", name, "--camera-password-file", tmp_path / "secret"] if name else []
+        result = run("setup", "-y", "--config", tmp_path / "a.toml", "--source", url, *login, main=main)
+        assert "hunter" not in result.out + result.err
+        return result.out + result.err
+
+    until(lambda: "gives 640x480" in setup(server.url("door"), "me", password))
+    assert "wants a login" in setup(server.url("door"))
+    assert "wrong user name or password" in setup(server.url("door"), "me", "hunter3")
+    assert "wrong user name or password" in setup(server.url("door"), "you", password)
+    assert "no such path" in setup(server.url("gate"), "me", password)
+    assert "refused" in setup(f"rtsp://127.0.0.1:{free_port()}/door", "me", password)
+    assert "another protocol" in setup(server.url("door").replace("rtsp", "rtsps"), "me", password)
+
+
+@pytest.mark.parametrize("password", ["a#b", "a/b", "a?b"])
+def test_a_url_with_a_bare_password_works(start, closing, visit, tmp_path, password):
+    server = closing(RtspServer(tmp_path, {"127.0.0.1": password}))
+    server.play(visit("Anna"))
+    daemon = start(server.url("door").replace("//", f"//127.0.0.1:{password}@"))
+    until(lambda: daemon.status().get("camera_online"))
+    assert password not in daemon.log
+
+
+def test_rtsps_pins_the_first_certificate_and_refuses_the_next(start, closing, visit, tmp_path):
+    (first, first_print), (second, second_print) = (certificate(tmp_path, name) for name in "ab")
+    server = closing(RtspServer(tmp_path, {"me": "hunter2"}, rtspServerCert=str(first), rtspServerKey=str(first)))
+    server.play(visit("Anna"))
+    url = f"rtsps://me:hunter2@127.0.0.1:{server.tls_port}/door"
     daemon = start(url)
-    assert "no picture" in until(lambda: daemon.status().get("problems"))[0]
-    server = serve("Anna")
+    assert until(daemon.announced, 60) == ["Anna"]
+    assert (daemon.log.count(first_print), daemon.close()) == (1, 0)
+    server.close()
+    server.settings |= dict.fromkeys(["rtspServerCert", "rtspServerKey"], str(second))
+    server.start()
+    server.play(visit("Ben"))
+    daemon = start(url)
+    assert second_print in problem(daemon, "unknown certificate")
+    daemon.configure(daemon.settings | {"camera": {"source": url, "certificate": second_print}})
+    daemon.process.send_signal(signal.SIGHUP)
+    assert until(daemon.announced, 60) == ["Ben"]
+
+
+@pytest.mark.parametrize("coding", [H264, H265], ids=["H.264", "H.265"])
+def test_keyframes_fifteen_seconds_apart_are_waited_for(start, closing, visit, tmp_path, coding):
+    server = closing(RtspServer(tmp_path))
+    server.play(visit("Anna", coding, keyframe_s=15, seconds=15))
+    daemon = start(server.url("door"))
+    problem(daemon, "no keyframe has come yet")
+    assert until(daemon.announced, 60) == ["Anna"]
+    assert daemon.status()["problems"] == [] and "stopped" not in daemon.log
+
+
+def test_a_stream_that_stalls_and_restarts_is_reported_and_watched_again(start, closing, visit, tmp_path):
+    server = closing(RtspServer(tmp_path, {"me": "hunter2"}))
+    daemon = start(server.url("door").replace("//", "//me:hunter2@"))
+    problem(daemon, "no such path")
+    server.play(visit("Anna"))
     until(lambda: daemon.announced() == ["Anna"], 60)
 
-    server.send_signal(signal.SIGSTOP)
-    assert "stopped sending frames" in until(lambda: daemon.status().get("problems"))[0]
-    server.send_signal(signal.SIGCONT)
+    server.process.send_signal(signal.SIGSTOP)
+    problem(daemon, "stopped sending frames")
+    server.process.send_signal(signal.SIGCONT)
     until(lambda: daemon.status().get("camera_online"), 60)
 
-    server.send_signal(signal.SIGSTOP)  # this time for longer than any timeout
-    until(lambda: "no picture" in str(daemon.status().get("problems")), 90)
-    server.kill()
-    server.wait()
-    serve("Ben")
+    server.process.send_signal(signal.SIGSTOP)  # this time for longer than any timeout
+    problem(daemon, "does not answer", 90)
+    server.close()
+    server.start()
+    server.play(visit("Ben"))
     until(lambda: "Ben" in daemon.announced(), 60)
     assert (daemon.status()["problems"], daemon.close()) == ([], 0)
     assert "hunter2" not in daemon.log

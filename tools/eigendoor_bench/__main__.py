@@ -18,12 +18,14 @@ PARTS = (
     "visits",
     "liveness",
     "videos",
+    "squeeze",
     "comparison",
     "1991",
     "learning",
     "cpu",
     "stages",
     "service",
+    "cameras",
     "commands",
 )
 
@@ -52,18 +54,19 @@ def main() -> None:
         liveness,
         photos,
         recipe_1991,
+        squeeze,
         variations,
         videos,
         visits,
     )
     from eigendoor_bench.context import Context
-    from eigendoor_bench.speed import clips, commands, daemon, stages
+    from eigendoor_bench.speed import cameras, clips, commands, daemon, stages
     from eigendoor_trainer.networks import networks_path
 
     parts = [photos.one_look, finding.finding, int8.int8_against_float, variations.variations, variations.hard_cases]
-    parts += [groups.groups, visits.visits, liveness.liveness, videos.videos]
+    parts += [groups.groups, visits.visits, liveness.liveness, videos.videos, squeeze.squeeze]
     parts += [comparison.comparison, recipe_1991.recipe_1991, learning.learning]
-    parts += [clips.cpu, stages.stages, daemon.service, commands.commands]
+    parts += [clips.cpu, stages.stages, daemon.service, cameras.cameras, commands.commands]
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, OpenCV {cv2.__version__}")
     with tempfile.TemporaryDirectory() as work:
         os.environ.update(XDG_CACHE_HOME=f"{work}/cache", XDG_STATE_HOME=f"{work}/state", XDG_DATA_HOME=f"{work}/data")

@@ -1,16 +1,15 @@
 """A Pi camera module, through picamera2."""
 
 from collections.abc import Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import cv2
-import numpy as np
-
+from edge_app.adapters.cameras.usb import usb_cameras
 from edge_app.core.arrays import ImageArray
 from edge_app.core.face import Face
-from edge_app.core.frame import Frame, small_size
+from edge_app.core.frame import Frame, YuvFrame, small_size
 from edge_app.core.imaging.exposure import Exposure
 from edge_app.errors import BadInput, Stuck
 from edge_app.settings import CameraSettings
@@ -20,10 +19,31 @@ CAPTURE_S = 4.0  # picamera2 waits for ever unless told; the first frame takes o
 BUFFERS = 4
 MAX_FAILURES = 200  # to open, in one process: picamera2 leaks a pipe each time
 MANUAL_FOCUS, SHORT_EXPOSURE = 0, 1  # libcamera's AfModeManual and ExposureShort
+MONO = 5  # libcamera's ColorFilterArrangement
+# Even libcamera's "short" exposures reach 60 ms or more before the gain is at its highest, which smears a walker.
+MAX_SHUTTER_US = 20_000
+AGC_SPEED = 0.5  # of the way to a new exposure in each frame; libcamera's 0.2 takes twice the time that metering waits
 
 _NO_CAMERA = (
     "picamera: no camera module is found; check its cable with the power off, and `rpicam-hello --list-cameras`"
 )
+
+
+class OnlyUsbCamera(BadInput):
+    def __init__(self) -> None:
+        self.device = next(iter(usb_cameras()), "/dev/video0")
+        super().__init__(f'picamera: there is a USB camera, and no camera module; set camera.source = "{self.device}"')
+
+
+def load_library() -> Any:
+    """The class Picamera2."""
+    try:
+        from picamera2 import Picamera2
+    except ImportError as error:
+        # apt has upgraded only part of the camera stack.
+        remedy = "run: sudo apt full-upgrade" if "undefined symbol" in str(error) else "run eigendoor's installer"
+        raise BadInput(f"picamera: picamera2 cannot be loaded ({error}); {remedy}") from error
+    return Picamera2
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,21 +59,22 @@ class PiFrame:
     def small(self) -> ImageArray:
         return self.request.make_array("lores")[: self.small_size[1], : self.small_size[0]]
 
-    @cached_property
+    @property
     def grey(self) -> ImageArray:
-        return self._planes[: self.size[1], : self.size[0]]
+        return self._main.grey
 
-    @cached_property
+    @property
     def colour(self) -> ImageArray:
-        """By hand, since OpenCV's own conversion is for video's range, and would cut off a dark face's shadows."""
-        width, height = self.size
-        blue, red = self._planes[height:].reshape(2, height // 2, -1)[:, :, : width // 2]
-        chroma = cv2.resize(np.dstack([red, blue]), self.size, interpolation=cv2.INTER_NEAREST)
-        return cv2.cvtColor(cv2.merge([self.grey, *cv2.split(chroma)]), cv2.COLOR_YCrCb2BGR)
+        return self._main.colour
+
+    def colour_region(self, left: int, top: int, right: int, bottom: int) -> ImageArray:
+        return self._main.colour_region(left, top, right, bottom)
 
     @cached_property
-    def _planes(self) -> ImageArray:
-        return self.request.make_array("main")
+    def _main(self) -> YuvFrame:
+        (width, height), planes = self.size, self.request.make_array("main")
+        blue, red = planes[height:].reshape(2, height // 2, -1)[:, :, : width // 2]
+        return YuvFrame(planes[:height, :width], blue, red, self.time)
 
 
 class PiCamera:
@@ -63,8 +84,8 @@ class PiCamera:
     fps = FPS
     _failures = 0
 
-    def __init__(self, settings: CameraSettings) -> None:
-        self._camera = self._open(settings.tuning)
+    def __init__(self, library: Any, settings: CameraSettings) -> None:
+        self._camera = self._open(library, self._tuning(library, settings.tuning))
         self._request: Any = None
         self._exposure, self._stops = Exposure(), 0.0
         try:
@@ -74,9 +95,10 @@ class PiCamera:
             self._camera.close()
             raise
 
-    def advance(self) -> None:
+    def advance(self) -> bool:
         self._release()
         self._request = self._camera.capture_request(wait=CAPTURE_S)
+        return True
 
     def frame(self, time: float) -> Frame:
         main, lores = (tuple(self._request.config[stream]["size"]) for stream in ("main", "lores"))
@@ -93,22 +115,33 @@ class PiCamera:
         self._camera.close()  # and not stop(), which waits for ever behind a capture that timed out
 
     @classmethod
-    def _open(cls, tuning: str) -> Any:
+    def _tuning(cls, library: Any, name: str) -> dict[str, Any] | None:
+        """The named tuning or the sensor's own, with short exposures. None if the sensor has no file to change."""
+        # libcamera reads a tuning only as it starts, and only closing a camera stops it again.
+        with closing(cls._open(library, None)) as camera:
+            if "/usb" in library.global_camera_info()[0]["Id"]:  # it lists these last
+                raise OnlyUsbCamera
+            sensor = camera.camera_properties
+            own = f"{sensor.get('Model')}{'_mono' * (sensor.get('ColorFilterArrangement') == MONO)}.json"
         try:
-            from picamera2 import Picamera2
-        except ImportError as error:
-            raise BadInput(f"picamera: picamera2 cannot be loaded ({error}); run eigendoor's installer") from error
-        try:
-            tables = Picamera2.load_tuning_file(tuning) if tuning else None
+            tuning: dict[str, Any] = library.load_tuning_file(name or own)
         except (RuntimeError, ValueError) as error:
-            raise BadInput(f"camera.tuning: {tuning} cannot be read; see /usr/share/libcamera/ipa/rpi") from error
+            if not name:
+                return None
+            raise BadInput(f"camera.tuning: {name} cannot be read; see /usr/share/libcamera/ipa/rpi") from error
+        with suppress(KeyError, StopIteration):  # a tuning of the user's may have no such mode
+            _shorten_exposures(library.find_tuning_algo(tuning, "rpi.agc"))
+        return tuning
+
+    @classmethod
+    def _open(cls, library: Any, tuning: dict[str, Any] | None) -> Any:
         try:
-            return Picamera2(tuning=tables)
+            return library(tuning=tuning)
         except (IndexError, RuntimeError) as error:  # which one means "no camera" depends on the release
             cls._failures += 1
             if cls._failures > MAX_FAILURES:
                 raise Stuck("picamera: the module will not open, so this program has to start again") from error
-            if Picamera2.global_camera_info():
+            if library.global_camera_info():
                 raise
             raise BadInput(_NO_CAMERA) from error
 
@@ -137,3 +170,11 @@ class PiCamera:
         if self._request is not None:
             self._request.release()
             self._request = None
+
+
+def _shorten_exposures(agc: dict[str, Any]) -> None:
+    """Gain makes up for the shorter shutter, so the picture is as bright as before."""
+    agc = agc.get("channels", [agc])[0]
+    mode = agc["exposure_modes"]["short"]
+    mode["gain"][-1] *= max(1, mode["shutter"][-1] / MAX_SHUTTER_US)
+    mode["shutter"], agc["speed"] = [min(time, MAX_SHUTTER_US) for time in mode["shutter"]], AGC_SPEED

@@ -45,6 +45,8 @@ def root_of(board: Board) -> Path:
         platforms = [f"--platform=manylinux{tag}_{machine}" for tag in ("2014", *(f"_2_{n}" for n in range(17, 37)))]
         wheels = [
             board.runtime,
+            "av",
+            "flatbuffers",
             "paho-mqtt",
             "tomlkit",
             *(["opencv-python-headless", f"numpy=={numpy}"] if wide else ["--no-deps"]),

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import av
 import cv2
 import numpy as np
 
@@ -37,9 +38,9 @@ def train(people: Mapping[str, Sequence[Path]], folder: Path, *options: object) 
 
 
 def frames_of(video: Path) -> Iterator[ImageArray]:
-    capture = cv2.VideoCapture(str(video))
-    while (frame := capture.read()[1]) is not None:
-        yield frame
+    with av.open(str(video)) as file:
+        for frame in file.decode(video=0):
+            yield frame.to_ndarray(format="bgr24")
 
 
 def stills(video: Path, folder: Path, count: int = 8) -> list[Path]:

@@ -10,7 +10,7 @@ def _fast_daemon() -> int:
     from edge_app.adapters.cameras import open_camera  # only now that run() has limited numpy's threads
 
     with mock.patch(
-        "edge_app.service.camera_supervisor.open_camera", lambda settings, _: open_camera(settings, real_time=False)
+        "edge_app.service.camera_supervisor.open_camera", lambda settings, _, pins: open_camera(settings, False, pins)
     ):
         return main()
 

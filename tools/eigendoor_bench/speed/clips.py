@@ -5,14 +5,14 @@ import io
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 from unittest import mock
 
-import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
-from edge_app.core.frame import ColourFrame
+from edge_app.adapters.cameras.video_file import VideoFile
+from edge_app.core.frame import ColourFrame, Frame
 from eigendoor_bench.accuracy.videos import standing_clip
 from eigendoor_bench.context import MOBILEFACENET, YUNET, Context
 from eigendoor_bench.harness.cli import eigendoor, frames_of, ratio, table, train
@@ -25,25 +25,18 @@ from eigendoor_trainer.synthetic import scenes
 
 RUNS = 5
 
-_CAPTURE = cv2.VideoCapture
-
 
 class Stopwatch:
-    """Stands in front of OpenCV's capture, and counts the CPU spent outside it from the first frame to the last."""
+    """Counts the CPU spent outside the function that gives frames, from the first frame to the last."""
 
     def __init__(self) -> None:
         self.spent, self._since = 0.0, 0.0
-        self._capture: Any = None
 
-    def open(self, *arguments: Any) -> "Stopwatch":
-        self._capture = _CAPTURE(*arguments)
-        return self
-
-    def __getattr__(self, name: str) -> Callable[..., Any]:
+    def leaving_out(self, function: Callable[..., Any]) -> Callable[..., Any]:
         def call(*arguments: Any) -> Any:
             if self._since:
                 self.spent += time.process_time() - self._since
-            result = getattr(self._capture, name)(*arguments)
+            result = function(*arguments)
             self._since = time.process_time()
             return result
 
@@ -98,7 +91,10 @@ def _walking(context: Context) -> tuple[Path, Path]:
 
 def _ours(model: Path, clip: Path) -> float:
     watch = Stopwatch()
-    with mock.patch("cv2.VideoCapture", watch.open), contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO())):
+    with (
+        mock.patch.object(VideoFile, "take", watch.leaving_out(VideoFile.take)),
+        contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO())),
+    ):
         if cli.main(["watch", str(model), "--source", str(clip), "--json"]):
             raise RuntimeError("eigendoor watch failed")
     return watch.spent
@@ -106,8 +102,14 @@ def _ours(model: Path, clip: Path) -> float:
 
 def _peer(context: Context, clip: Path) -> float:
     peer = load_reference_peer(context.peers, next(frames_of(clip)))
-    watch = Stopwatch().open(str(clip), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
-    while watch.grab():
-        if (now := watch.get(cv2.CAP_PROP_POS_MSEC) / 1000) >= peer.due:
-            peer.step(ColourFrame(watch.retrieve()[1], now))
+    watch, video = Stopwatch(), VideoFile(str(clip), real_time=False)
+
+    @watch.leaving_out
+    def take() -> ColourFrame:
+        frame = cast(Frame, video.take(video.began + peer.due))
+        return ColourFrame(frame.colour, frame.time - video.began)
+
+    with contextlib.closing(video), contextlib.suppress(EOFError):
+        while True:
+            peer.step(take())
     return watch.spent

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from edge_app.adapters.cameras.threaded import DEFAULT_FPS
 from edge_app.adapters.model_loader import open_model
-from edge_app.config import read_without_broker
+from edge_app.config import read_without_broker, with_stored_password
 from edge_app.console import on_signal, printable
 from edge_app.core.frame import Frame
 from edge_app.core.tracking.visits import Event
@@ -36,25 +36,24 @@ def watch(
     config_path: Path | None = None,
     liveness: bool = True,
 ) -> None:
-    """A door's configuration gives whatever the other arguments leave open."""
+    """A door's configuration gives whatever the other arguments leave open, from its first camera."""
     config, model = _config(config_path, source), open_model(model_path)[0]
     active = ActiveModel(
         model, strictness or config.strictness, None, _liveness(model) if liveness and config.liveness else None
     )
-    worker = CameraWorker(config.camera, active, Problems(), unattended=False)
+    settings = config.cameras[0]
+    worker = CameraWorker(settings, active, Problems(), unattended=False)
     writer, start, began = EventWriter(), time.time(), worker.now
     with ExitStack() as stack:
         stop = stack.enter_context(on_signal(signal.SIGTERM, signal.SIGINT))
         stack.enter_context(closing(worker))
-        save_frame = (
-            _frame_saver(save, [config.camera.source.location, str(model_path)], worker, stack) if save else None
-        )
+        save_frame = _frame_saver(save, [settings.source.location, str(model_path)], worker, stack) if save else None
         try:
             for step in worker.steps(stop, every_frame=bool(save)):
                 began = camera.began if (camera := worker.supervisor.camera) else began
                 for event in step.events:
                     after = round(event.time - began, 3)
-                    line = writer.json(event, config.camera_id, model.id, start + after)
+                    line = writer.json(event, settings.id, model.id, start + after)
                     print(line if as_json else _line(event, after))
                 if save_frame and step.frame:
                     save_frame(step.frame)
@@ -72,10 +71,14 @@ def _config(path: Path | None, source: str | None) -> Config:
     if path is None:
         if source is None:
             raise BadInput("give --source, or a door's --config; see eigendoor watch --help")
-        return Config(camera=CameraSettings(source=parse_source(source)))
+        return Config(cameras=(CameraSettings(source=parse_source(source)),))
     config = read_without_broker(path)
-    camera = dataclasses.replace(config.camera, source=parse_source(source)) if source else config.camera
-    return dataclasses.replace(config, camera=camera)
+    first = config.cameras[0]
+    if source:  # the door's login and certificate are not for another address
+        camera = dataclasses.replace(first, source=parse_source(source), username="", password="", certificate="")
+    else:
+        camera = with_stored_password(first, path)
+    return dataclasses.replace(config, cameras=(camera,))
 
 
 def _frame_saver(path: Path, inputs: Sequence[str], worker: CameraWorker, stack: ExitStack) -> Callable[[Frame], None]:

@@ -2,33 +2,43 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from fractions import Fraction
 from pathlib import Path
 
-import cv2
+import av
+import numpy as np
 
 from edge_app.adapters.files import check_writable, replacing
 from edge_app.core.arrays import ImageArray
 from edge_app.errors import BadInput, Fault
 
+QUANTISER, KEYFRAME_EVERY = "3", 12  # of MPEG-4 part 2, which takes little CPU and which every player has
+
 
 class VideoWriter:
     def __init__(self, path: Path, fps: float) -> None:
-        self._path, self.fps = path, fps
-        self._writer: cv2.VideoWriter | None = None
-        self._size = (0, 0)
+        self.fps = fps
+        self._stream: av.VideoStream | None = None
+        self._file = av.open(str(path), "w")
 
     def write(self, picture: ImageArray) -> None:
         """Add a colour frame. The first one sets the video's size."""
-        if self._writer is None:
-            self._size = (picture.shape[1], picture.shape[0])
-            self._writer = cv2.VideoWriter(str(self._path), cv2.VideoWriter.fourcc(*"mp4v"), self.fps, self._size)
-            if not self._writer.isOpened():
-                raise Fault("OpenCV cannot write this video; is the disk full?")
-        self._writer.write(cv2.resize(picture, self._size))
+        if self._stream is None:
+            rate, quality = Fraction(self.fps).limit_denominator(1001), {"qmin": QUANTISER, "qmax": QUANTISER}
+            self._stream = stream = self._file.add_stream("mpeg4", rate, quality)
+            stream.height, stream.width = (side // 2 * 2 for side in picture.shape[:2])
+            stream.codec_context.gop_size, stream.codec_context.thread_count = KEYFRAME_EVERY, 1
+        self._encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="bgr24"))
 
     def close(self) -> None:
-        if self._writer:
-            self._writer.release()
+        self._encode(None)
+        self._file.close()
+
+    def _encode(self, frame: av.VideoFrame | None) -> None:
+        try:
+            self._file.mux(self._stream.encode(frame) if self._stream else [])
+        except av.FFmpegError as error:
+            raise Fault(f"the video cannot be written ({error.strerror}); check the disk") from error
 
 
 @contextmanager
