@@ -1,9 +1,12 @@
-PYTHON ?= python3
+# The usual Python, or else another that LiteRT has a wheel for.
+PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$name -c "import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))" 2>/dev/null && echo $$name && exit; \
+	done; echo python3)
 DATA ?= ../shared/data
 PEERS ?= peers
 SETS ?= sets
 
-.PHONY: demo test lint check-install bench bench-arm soak fuzz prior test-arm test-ha test-picamera2 test-rtsp test-systemd
+.PHONY: demo test lint check-install bench bench-arm soak fuzz prior test-arm test-container test-ha test-picamera2 test-rtsp test-systemd
 
 demo: .venv/ready
 	.venv/bin/eigendoor demo
@@ -12,7 +15,7 @@ test: .venv/ready
 	.venv/bin/pytest --numprocesses 3
 
 # Whole systems and programs from outside, which these fetch into build/.
-test-arm test-picamera2 test-rtsp test-systemd: test-%: .venv/ready
+test-arm test-container test-picamera2 test-rtsp test-systemd: test-%: .venv/ready
 	.venv/bin/pytest -rP tests/system/test_$*.py
 
 test-ha: .venv/ready
@@ -39,7 +42,7 @@ soak: .venv/ready
 
 # The property-based tests of every parser, with fresh random input and far more of it.
 fuzz: .venv/ready
-	.venv/bin/pytest --numprocesses 2 --hypothesis-profile fuzz tests/formats tests/test_config.py tests/service/test_mqtt_commands.py
+	.venv/bin/pytest --numprocesses 2 --hypothesis-profile fuzz tests/formats tests/test_config.py tests/test_source.py tests/service/test_mqtt_commands.py
 
 prior: .venv/torch
 	.venv/bin/python -m eigendoor_prior "$(DATA)/train" $(if $(PEERS),--networks "$(PEERS)") $(if $(SETS),--public-sets "$(SETS)") $(ARGS)

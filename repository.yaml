@@ -1,0 +1,2 @@
+# Lets Home Assistant take this repository's address as a store of apps.
+name: eigendoor
