@@ -50,7 +50,17 @@ install_packages() {
   if apt-cache show python3-picamera2 >/dev/null 2>&1; then packages+=(python3-picamera2); fi
   # Ask dpkg: a 32-bit system often runs a 64-bit kernel, so uname misleads.
   if [ "$(dpkg --print-architecture)" = armhf ]; then packages+=(python3-opencv); fi
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${packages[@]}" >/dev/null
+  # Upgrading only these would leave the camera stack half old and half new.
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends --no-upgrade "${packages[@]}" >/dev/null
+}
+
+# On an older image, a new picamera2 meets an old libcamera. Only a whole upgrade brings them into step.
+mend_camera_stack() {
+  local answer=n
+  [[ $(/usr/bin/python3 -I -c 'import picamera2' 2>&1) == *"undefined symbol"* ]] || return 0
+  say "This system's camera libraries do not fit one another, so a Pi camera module will not work."
+  if [ -z "$yes" ]; then read -r -p "Mend that with apt full-upgrade? [y/N]: " answer || answer=n; fi
+  if [[ $answer == [yY]* ]]; then apt-get full-upgrade; else say "To mend it later, run: sudo apt full-upgrade"; fi
 }
 
 # The new environment is built beside the running one, which stays if anything fails.
@@ -65,12 +75,12 @@ install_program() {
   /usr/bin/python3 -I -c 'import numpy; print(f"numpy=={numpy.__version__}")' >"$fresh/constraints.txt"
   local pip=("$fresh/bin/pip" install --quiet --no-cache-dir --prefer-binary --constraint "$fresh/constraints.txt")
   if [ "$(dpkg --print-architecture)" = armhf ]; then
-    "${pip[@]}" 'paho-mqtt>=2.1,<3' 'tomlkit>=0.12' 'tflite-runtime>=2.14'
+    "${pip[@]}" 'av>=15' 'flatbuffers>=23' 'paho-mqtt>=2.1,<3' 'tomlkit>=0.12' 'tflite-runtime>=2.14'
     "${pip[@]}" --no-deps "$here"
   else
     "${pip[@]}" "$here"
   fi
-  "$fresh/bin/python" -I -c 'import edge_app.daemon, edge_app.setup'
+  "$fresh/bin/python" -I -c 'import edge_app.daemon, edge_app.commands.setup, edge_app.adapters.cameras.stream'
   ln -sfn "$(basename "$fresh")" $opt/venv.new
   mv -T $opt/venv.new $opt/venv
   trap - EXIT
@@ -156,13 +166,14 @@ fi
 [ -z "$user" ] || id "$user" >/dev/null 2>&1 || refuse "there is no user $user; check --user"
 case $board in detect) board=$(detected_board) ;; none) board='' ;; esac
 [ -z "$board" ] || [ -f "$here/firmware_config/boards/$board.txt" ] || refuse "there is no board $board; see --help"
-/usr/bin/python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
-  refuse "this needs Python 3.11 or later; use Raspberry Pi OS Bookworm or Trixie"
+/usr/bin/python3 -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' ||
+  refuse "this needs Python 3.11 to 3.14; use Raspberry Pi OS Bookworm or Trixie"
 if [ "$(dpkg --print-architecture)" = armhf ] && ! /usr/bin/python3 -V | grep -q ' 3\.11\.'; then
   refuse "no TFLite runtime is published for this 32-bit system; use 64-bit Raspberry Pi OS"
 fi
 
 install_packages
+mend_camera_stack
 install_program
 install_service
 if [ -n "$board" ] && [ -f $boot ]; then change_boot_config "$here/firmware_config/boards/$board.txt"; fi

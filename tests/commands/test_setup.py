@@ -11,6 +11,7 @@ import pytest
 from edge_app.adapters import board
 from edge_app.cli import main
 from edge_app.config import make_config, read_config
+from edge_app.settings import CAMERA_PASSWORD_FILE, CAMERA_PASSWORDS_FILE, PASSWORD_FILE
 from edge_app.shipped import FIRMWARE_CONFIG
 from eigendoor_bench.harness.processes import free_port, until
 from support.cli import run
@@ -37,7 +38,11 @@ def test_answers_are_tried_and_written_and_the_password_is_kept_apart(tmp_path, 
     result = eigendoord("setup", "--config", path)
     assert result.code == 0 and "640x480" in result.out and "accepts the connection" in result.out
     config = read_config(path)
-    assert (config.camera_id, config.camera.source.location, config.mqtt.password) == ('Tür "1"', str(clip), "hunter2")
+    assert (config.camera_id, config.cameras[0].source.location, config.mqtt.password) == (
+        'Tür "1"',
+        str(clip),
+        "hunter2",
+    )
     assert "hunter2" not in path.read_text() + result.out
     assert path.stat().st_mode & 0o777 == password.stat().st_mode & 0o777 == 0o600
     assert broker.retained() == {}
@@ -49,7 +54,7 @@ def test_flags_change_only_what_they_name(tmp_path):
         '\ufeffstrictness = "strict" # mine\r\n[camera]\r\nsource = "rtsp://me:hunter2@cam/a"\r\n'.encode()
     )
     assert eigendoord("setup", "--config", path, "--yes", "--no-check", "--host", "broker").code == 0
-    assert (read_config(path).camera.source.location, read_config(path).mqtt.host) == (
+    assert (read_config(path).cameras[0].source.location, read_config(path).mqtt.host) == (
         "rtsp://me:hunter2@cam/a",
         "broker",
     )
@@ -59,7 +64,7 @@ def test_flags_change_only_what_they_name(tmp_path):
         ).code
         == 0
     )
-    assert (read_config(path).camera.tuning, read_config(path).mqtt.host) == ("imx219_noir.json", "broker")
+    assert (read_config(path).cameras[0].tuning, read_config(path).mqtt.host) == ("imx219_noir.json", "broker")
     assert 'strictness = "strict" # mine' in path.read_text()
 
 
@@ -110,7 +115,7 @@ def test_the_doctor_gives_a_remedy_for_each_failure(state, tmp_path, monkeypatch
 @pytest.mark.parametrize("profile", sorted(FIRMWARE_CONFIG.glob("cameras/*")), ids=lambda path: path.stem)
 def test_each_camera_profile_is_a_valid_part_of_a_configuration(profile):
     camera = tomllib.loads(profile.read_text())["camera"]
-    assert make_config({"camera": camera | {"source": "picamera"}}, profile).camera.width == camera["width"]
+    assert make_config({"camera": camera | {"source": "picamera"}}, profile).cameras[0].width == camera["width"]
 
 
 @pytest.mark.parametrize("fragment", sorted(FIRMWARE_CONFIG.glob("boards/*")), ids=lambda path: path.stem)
@@ -134,5 +139,31 @@ def test_the_unit_is_clean_and_hardened(program, tmp_path):
 
 
 def test_the_shell_scripts_are_clean(program):
-    scripts = [ROOT / "install.sh", *ROOT.glob("systemd/*.sh"), *ROOT.glob(".ci/*")]
+    scripts = [ROOT / "install.sh", *ROOT.glob("systemd/*.sh"), *ROOT.glob("container/*.sh"), *ROOT.glob(".ci/*")]
     assert subprocess.run([program("shellcheck"), *scripts]).returncode == 0
+
+
+def test_a_space_at_the_end_of_a_refused_password_is_mentioned(tmp_path, clip, broker):
+    (tmp_path / "secret").write_text("hunter2 \n")
+    login = ["--port", broker.guarded_port, "--username", "door", "--password-file", tmp_path / "secret"]
+    result = eigendoord("setup", "--config", tmp_path / "a.toml", "-y", "--source", clip, "--host", "127.0.0.1", *login)
+    assert "mqtt.password, which begins or ends with a space" in result.err
+
+
+def test_the_unit_waits_for_the_cameras_driver_and_finds_each_credential():
+    unit, made = ((ROOT / "systemd" / f"eigendoor.{kind}").read_text() for kind in ("service", "tmpfiles"))
+    assert all(re.search(rf"^{key}=.*modprobe@videodev\.service", unit, re.M) for key in ("Wants", "After"))
+    credentials = dict(re.findall(r"^LoadCredential=(.*):(.*)", unit, re.M))
+    assert set(credentials) == {PASSWORD_FILE, CAMERA_PASSWORD_FILE, CAMERA_PASSWORDS_FILE}
+    assert all(f"f {path} 0600" in made for path in credentials.values())
+
+
+def test_what_the_installer_imports_and_installs_by_hand_is_the_packages():
+    script = (ROOT / "install.sh").read_text()
+    subprocess.run([sys.executable, "-c", re.search(r"'(import edge_app.*)'", script)[1]], check=True)
+    needs = [
+        each.partition(";")[0]
+        for each in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    ]
+    left_out = {re.match(r"[\w-]+", each)[0] for each in needs if f"'{each}'" not in script}
+    assert left_out == {"numpy", "opencv-python-headless", "ai-edge-litert", "platformdirs"}, "on a 32-bit system"
