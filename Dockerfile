@@ -1,7 +1,7 @@
 # The container, and the Home Assistant app, for amd64 and arm64. docs/container.md describes both.
 # LiteRT's wheels need glibc, so this is not one of Home Assistant's Alpine images.
 FROM debian:trixie-slim AS base
-RUN apt-get update && apt-get install --yes --no-install-recommends python3 ca-certificates \
+RUN apt-get update && apt-get install --yes --no-install-recommends python3 ca-certificates passwd \
     && rm -rf /var/lib/apt/lists/*
 
 FROM base AS build

@@ -10,10 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from edge_app.conversion.published import PUBLISHED
 from eigendoor_bench.harness.processes import free_port, until
 from eigendoor_bench.harness.rootfs import BUILD, REPOSITORY, sh, system
 from support.cli import FAMILY, STRANGER, contents, run
 from support.supervisor import Supervisor
+from support.web_camera import WebCamera
 
 STORAGE = BUILD / "containers"
 BUILDAH = ["buildah", "--storage-driver", "vfs", "--root", STORAGE / "root", "--runroot", STORAGE / "run"]
@@ -44,7 +46,7 @@ def build(program, tmp_path_factory):
 
 
 def inside(container, volume, **environment):
-    """The start of a command. Nothing answers at the address of the networks."""
+    """The start of a command. Unless it is given, nothing answers at the address of the networks."""
     environment = {"EIGENDOOR_NETWORKS_URL": f"http://127.0.0.1:{free_port()}"} | environment
     variables = [f"--env={name}={value}" for name, value in environment.items()]
     return list(map(str, [*BUILDAH, "run", "--isolation=chroot", f"--volume={volume}:/data", *variables, container]))
@@ -61,6 +63,17 @@ def launch(request, tmp_path):
         return process
 
     return started
+
+
+@pytest.fixture
+def mirror(closing):
+    """Of the published networks."""
+    if not all((REPOSITORY / "peers" / each.name).exists() for each in PUBLISHED):
+        pytest.skip("needs the published networks' files in peers/")
+    server = closing(WebCamera())
+    for each in PUBLISHED:
+        server.files[f"/{each.repository}/{each.commit}/{each.path}"] = (REPOSITORY / "peers" / each.name).read_bytes()
+    return server
 
 
 def daemon_of(process):
@@ -118,16 +131,17 @@ def test_the_container_is_set_up_names_a_face_and_is_reached_by_deploy_and_sync(
 
 
 def test_the_app_takes_its_options_and_the_supervisors_broker_and_leaves_root(
-    build, launch, closing, stream, broker, listener, tmp_path
+    build, launch, closing, mirror, stream, broker, listener, tmp_path
 ):
     (container, settings), volume = build("--build-arg=BUILD_ARCH=amd64"), tmp_path / "data"
     volume.mkdir(0o755)
     supervisor = closing(Supervisor(volume, [{"id": "door", "source": stream.url}], broker))
-    command = inside(container, volume, **supervisor.environment)
+    command = inside(container, volume, **supervisor.environment, EIGENDOOR_NETWORKS_URL=mirror.url(""))
     process = launch([*command, *settings["Entrypoint"], *settings["Cmd"]])
     until(lambda: listener.latest("camera") == "online")
     stream.visit(STRANGER, 3)
     until(lambda: listener.status()["faces_waiting"] == 1)
+    assert "the verifier names faces" in sh(*command, "eigendoord", "doctor")
     assert re.search(r"Uid:(\s+10001){4}\n", Path(f"/proc/{daemon_of(process)}/status").read_text())
     assert sh(*command, *settings["Healthcheck"]["Test"][1:]) == "running\n"
     assert (listener.events()[0]["event_type"], listener.status()["problems"]) == ("unrecognised", [])
