@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from edge_app.storage.layout import MODEL_FILE
 
 PROFILE_KEYS = ("width", "focus_m", "tuning")
 LOGIN_KEYS = ("username", "password", "certificate")
+LOGIN_TRIES = 3
 UNSEEN = "unseen"  # in place of a pin, so that a first certificate is shown before any password goes to it
 
 
@@ -114,8 +116,8 @@ class CameraAnswers:
             camera.update(read_table(profiles[name])["camera"])
 
     def _try(self, document: Any, index: int, camera: Any) -> str:
-        """Mends what it can, each thing once: the kind of camera, the certificate, and the login."""
-        met: set[type] = set()
+        """Mends what it can: the kind of camera, the certificate, and the login, which may be mistyped."""
+        met = Counter[type]()
         while True:
             config = self._config(document)
             settings, state = with_stored_password(config.cameras[index], self._args.config), Path(config.state_dir)
@@ -125,9 +127,10 @@ class CameraAnswers:
             try:
                 return try_camera(settings, _NothingUnseen(stored_pins(state)))
             except (OnlyUsbCamera, UnknownCertificate, LoginRefused) as error:
-                if type(error) in met or not self._mend(error, camera):
+                met[type(error)] += 1
+                again = isinstance(error, LoginRefused) and self._ask.at_terminal
+                if met[type(error)] > (LOGIN_TRIES if again else 1) or not self._mend(error, camera):
                     raise
-                met.add(type(error))
 
     def _mend(self, error: BadInput, camera: Any) -> bool:
         if isinstance(error, OnlyUsbCamera):

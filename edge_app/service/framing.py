@@ -58,9 +58,10 @@ class Framing:
         if not (SETTLED_TRUE < self._sum < SETTLED_WIDE and isinstance(active.model.recipe, DefaultRecipe)):
             self._rest()
             return False
-        self._busy_at = sent.time if pipeline.motion.regions or pipeline.faces else self._busy_at
-        if sent.time - self._busy_at > CALM_S:
-            self.recent.clear()
+        busy = pipeline.motion.regions or pipeline.faces
+        if sent.time - (self.recent[-1].time if busy and self.recent else self._busy_at) > CALM_S:
+            self.recent.clear()  # nothing moves; or the camera was away, and these would be old news
+        self._busy_at = sent.time if busy else self._busy_at
         self.recent.append(bare(sent))
         if not pipeline.faces:
             return False

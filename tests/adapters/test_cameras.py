@@ -73,9 +73,11 @@ def test_grey_and_colour_are_true_in_any_range_and_format(closing, tmp_path, cod
     frame = av.VideoFrame.from_ndarray(picture, format="bgr24").reformat(
         format=pixels, **({"dst_colorspace": 5, "dst_color_range": 1} | coding if "yuv" in pixels else {})
     )
+    tags = coding.get("dst_colorspace", 5), coding.get("dst_color_range", 1 if "yuv" in pixels else 2)
+    frame.colorspace, frame.color_range = tags
     with av.open(str(tmp_path / "a.mov"), "w") as file:
         stream = file.add_stream(codec, FPS, width=256, height=64, pix_fmt=pixels)
-        stream.codec_context.colorspace, stream.codec_context.color_range = frame.colorspace, frame.color_range
+        stream.codec_context.colorspace, stream.codec_context.color_range = tags
         file.mux([*stream.encode(frame), *stream.encode(None)])
     seen = closing(open_camera(CameraSettings(source=parse_source(str(tmp_path / "a.mov"))), False)).take(-math.inf)
     assert cv2.absdiff(seen.colour[32:33, 32::64].copy(), colours).max() <= 4
