@@ -75,7 +75,7 @@ install_program() {
   /usr/bin/python3 -I -c 'import numpy; print(f"numpy=={numpy.__version__}")' >"$fresh/constraints.txt"
   local pip=("$fresh/bin/pip" install --quiet --no-cache-dir --prefer-binary --constraint "$fresh/constraints.txt")
   if [ "$(dpkg --print-architecture)" = armhf ]; then
-    "${pip[@]}" 'av>=15' 'flatbuffers>=23' 'paho-mqtt>=2.1,<3' 'tomlkit>=0.12' 'tflite-runtime>=2.14'
+    "${pip[@]}" 'av>=15,<20' 'flatbuffers>=23' 'paho-mqtt>=2.1,<3' 'tomlkit>=0.12' 'tflite-runtime>=2.14'
     "${pip[@]}" --no-deps "$here"
   else
     "${pip[@]}" "$here"

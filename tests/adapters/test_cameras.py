@@ -132,3 +132,10 @@ def test_the_time_that_a_library_takes_to_load_is_not_held_against_the_camera(ca
     loaded.set()
     with pytest.raises(Fault, match="stopped sending"):
         until(lambda: camera.take(-math.inf))
+
+
+def test_a_title_that_is_not_utf_8_does_no_harm(clip, tmp_path):
+    content = clip.read_bytes()
+    assert b"VideoHandler" in content
+    (tmp_path / "a.mp4").write_bytes(content.replace(b"VideoHandler", b"T\xfcr \xff Kamera"))
+    assert "640x480" in try_camera(CameraSettings(source=parse_source(str(tmp_path / "a.mp4"))), {})

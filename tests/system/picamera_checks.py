@@ -20,6 +20,7 @@ from edge_app.settings import CameraSettings
 from edge_app.source import parse_source
 
 SETTINGS = CameraSettings(source=parse_source("picamera"), width=660)  # not a whole number of any hardware's row units
+OTHER_THREADS = len(os.listdir("/proc/self/task")) - 1  # of numpy and OpenCV
 
 
 def raises(kind, call, *arguments, **options):
@@ -30,7 +31,16 @@ def raises(kind, call, *arguments, **options):
     return False
 
 
+def libcamera_has_stopped():
+    """Only then does the next camera get another tuning. It has threads of its own while it runs."""
+    return threading.active_count() + OTHER_THREADS == len(os.listdir("/proc/self/task"))
+
+
 def the_library():
+    with closing(Picamera2()) as first:
+        assert first.camera_properties["Model"] and Picamera2.global_camera_info()[0]["Id"]
+    if hasattr(Picamera2, "_cm"):  # only the real one; the fake keeps its first tuning until a camera is closed
+        assert libcamera_has_stopped()
     assert raises(RuntimeError, Picamera2, 9)
     assert raises(RuntimeError, Picamera2.load_tuning_file, "none.json")
     camera = Picamera2()

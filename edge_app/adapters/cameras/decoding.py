@@ -1,7 +1,10 @@
-"""From packets of compressed video to frames, through PyAV. Nothing here reads a file or the network."""
+"""From packets of compressed video to frames, through PyAV. The decoder reads no file and no network."""
+
+from typing import Any
 
 import av
 import numpy as np
+from av.container import InputContainer
 from av.video.reformatter import ColorRange, Colorspace
 
 from edge_app.adapters import memory
@@ -13,7 +16,13 @@ MAX_PIXEL_ASPECT = 2.5  # a declared shape of pixel beyond this, either way, is 
 
 _PLANAR = {f"yuv{j}{chroma}p" for j in ("", "j") for chroma in (420, 422, 444)}
 # Also for av.open, which decodes a little as it probes. One thread takes the least CPU, and holds no frames back.
-OPTIONS = {"threads": "1", "max_pixels": str(MAX_PIXELS)}
+_OPTIONS = {"threads": "1", "max_pixels": str(MAX_PIXELS)}
+
+
+def open_input(source: Any, options: dict[str, str] | None = None, **arguments: Any) -> InputContainer:
+    """As av.open. Before release 19, it has to be told to bear with a title that is not UTF-8."""
+    arguments |= {"metadata_errors": "replace"} if int(av.__version__.partition(".")[0]) < 19 else {}
+    return av.open(source, "r", options=_OPTIONS | (options or {}), **arguments)
 
 
 class Decoder:
@@ -25,7 +34,7 @@ class Decoder:
         self._size = (0, 0)
         self._check_size(self._context.width, self._context.height)
         self._declared = stream.sample_aspect_ratio  # the container's word, which outranks the codec's
-        self._context.thread_count, self._context.options = 1, OPTIONS.copy()
+        self._context.thread_count, self._context.options = 1, _OPTIONS.copy()
         self.intra_only: bool = self._context.codec.intra_only  # each packet can be decoded without those before it
 
     def decode(self, packet: "av.Packet[av.VideoStream]") -> list[av.VideoFrame]:

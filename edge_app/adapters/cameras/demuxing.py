@@ -13,7 +13,7 @@ import av
 from av.container import InputContainer
 
 from edge_app.adapters.cameras import tls
-from edge_app.adapters.cameras.decoding import OPTIONS
+from edge_app.adapters.cameras.decoding import open_input
 from edge_app.adapters.cameras.failures import refusal, unreachable
 from edge_app.adapters.cameras.web import WebClient
 from edge_app.errors import BadInput
@@ -40,7 +40,7 @@ class Demuxer:
 
     def __init__(self, settings: CameraSettings, pins: dict[str, str]) -> None:
         self._settings, self._pins = settings, pins
-        self._options = OPTIONS | {"analyzeduration": str(PROBE_US), "protocol_blacklist": "tls"}
+        self._options = {"analyzeduration": str(PROBE_US), "protocol_blacklist": "tls"}
         self._web = WebClient(settings, pins)
         self.polled = False  # it gives one still picture for each request
         with ExitStack() as opened, self._explaining():
@@ -82,7 +82,7 @@ class Demuxer:
             if len(address.login.encode(errors="surrogateescape")) - 1 > MAX_RTSP_LOGIN_BYTES:
                 limit = f"{MAX_RTSP_LOGIN_BYTES} bytes, with each of %+/:?#@[] and space counted as 3"
                 raise BadInput(f"{self._settings.source}: the login is longer than {limit}; use a shorter password")
-            options |= {"allowed_media_types": "video", "rtsp_flags": "prefer_tcp"}
+            options = options | {"allowed_media_types": "video", "rtsp_flags": "prefer_tcp"}
         if scheme in _INSIDE_TLS:
             scheme, usual_port = _INSIDE_TLS[scheme]
             secure = tls.connect(parts.hostname or "", parts.port or usual_port, self._settings, self._pins)
@@ -90,24 +90,13 @@ class Demuxer:
         elif parts.hostname:
             socket.getaddrinfo(parts.hostname, parts.port)  # FFmpeg would call an unknown name an I/O error
         rest = address.url.partition("://")[2].removeprefix(parts.netloc)
-        return av.open(
-            f"{scheme}://{address.login}{place}{rest}",
-            options=options,
-            timeout=tls.TIMEOUT_S,
-            metadata_errors="replace",
-        )
+        return open_input(f"{scheme}://{address.login}{place}{rest}", options, timeout=tls.TIMEOUT_S)
 
     def _open_web(self) -> InputContainer:
         response = self._web.get(self._settings.address.url)
         kind = "mpjpeg" if response.headers.get_content_maintype() == "multipart" else None
-        return av.open(
-            _Body(response, self._settings.address.url),
-            "r",
-            kind,
-            options=self._options | {"http_persistent": "0"},
-            io_open=self._open_segment,
-            metadata_errors="replace",
-        )
+        body, options = _Body(response, self._settings.address.url), self._options | {"http_persistent": "0"}
+        return open_input(body, options, format=kind, io_open=self._open_segment)
 
     def _open_segment(self, url: str, *_: Any) -> "_Body":
         """For a playlist, which names further addresses. One that fails is empty."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import av
 
-from edge_app.adapters.cameras.decoding import OPTIONS, Decoder
+from edge_app.adapters.cameras.decoding import Decoder, open_input
 from edge_app.adapters.cameras.threaded import WAIT_S, plausible_fps
 from edge_app.core.face import Face
 from edge_app.core.frame import Frame
@@ -23,7 +23,7 @@ class VideoFile:
         with ExitStack() as opened:
             try:
                 # An absolute path, or FFmpeg would read "12:30.mp4" as a protocol and a name.
-                file = av.open(str(Path(path).resolve()), options=OPTIONS, metadata_errors="replace")
+                file = open_input(str(Path(path).resolve()))
                 stream = opened.enter_context(file).streams.video[0]
                 self._decoder = opened.enter_context(closing(Decoder(stream, path)))
                 self._pictures = self._decoded(file.demux(stream))

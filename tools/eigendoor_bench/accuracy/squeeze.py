@@ -48,7 +48,7 @@ def squeezed_copy(clip: Path, size: tuple[int, int], path: Path) -> Path:
     """The clip in the middle of a 16:9 scene, as a sub-stream of that size which declares no shape."""
     with av.open(str(path), "w") as file:
         stream = file.add_stream("libx264", 30, {"preset": "veryfast", "crf": "20"})
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         for picture in frames_of(clip):
             side = round(len(picture) * WIDE - picture.shape[1]) // 2
             scene = cv2.copyMakeBorder(picture, 0, 0, side, side, cv2.BORDER_CONSTANT, value=(128, 128, 128))

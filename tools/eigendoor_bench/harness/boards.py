@@ -45,7 +45,7 @@ def root_of(board: Board) -> Path:
         platforms = [f"--platform=manylinux{tag}_{machine}" for tag in ("2014", *(f"_2_{n}" for n in range(17, 37)))]
         wheels = [
             board.runtime,
-            "av",
+            "av<20",
             "flatbuffers",
             "paho-mqtt",
             "tomlkit",

@@ -25,9 +25,10 @@ class VideoWriter:
         """Add a colour frame. The first one sets the video's size."""
         if self._stream is None:
             rate, quality = Fraction(self.fps).limit_denominator(1001), {"qmin": QUANTISER, "qmax": QUANTISER}
-            self._stream = stream = self._file.add_stream("mpeg4", rate, quality)
-            stream.height, stream.width = (side // 2 * 2 for side in picture.shape[:2])
-            stream.codec_context.gop_size, stream.codec_context.thread_count = KEYFRAME_EVERY, 1
+            self._stream = self._file.add_stream("mpeg4", rate, quality)
+            encoder = self._stream.codec_context
+            encoder.height, encoder.width = (side // 2 * 2 for side in picture.shape[:2])
+            encoder.gop_size, encoder.thread_count = KEYFRAME_EVERY, 1
         self._encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="bgr24"))
 
     def close(self) -> None:
