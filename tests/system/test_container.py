@@ -39,7 +39,9 @@ def build(program, tmp_path_factory):
         options = ["--isolation=chroot", "--format=docker", "--pull-never", "--layers", "--tag=eigendoor"]
         sh(*BUILDAH, "build", *options, *arguments, checkout)
         settings = json.loads(sh(*BUILDAH, "inspect", "--type=image", "eigendoor"))["Docker"]["config"]
-        return sh(*BUILDAH, "from", "--pull-never", "eigendoor").strip(), settings
+        container = sh(*BUILDAH, "from", "--pull-never", "eigendoor").strip()
+        sh(*BUILDAH, "config", "--volume=/data-", container)  # or buildah mounts a volume of its own over the test's
+        return container, settings
 
     yield image
     shutil.rmtree(STORAGE)
