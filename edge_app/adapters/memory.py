@@ -16,9 +16,9 @@ from edge_app.adapters import board
 from edge_app.errors import BadInput
 
 SYSTEM_MB = 130  # left to Raspberry Pi OS Lite
-DAEMON_MB = 110  # with no frames, and no model's graphs
-CAMERA_MB, PIXEL_BYTES = 8, 24  # for each camera
-MODEL_COPIES = 4  # times its unpacked size: as read, as loaded, as the runtime rearranges it, and once more in a swap
+DAEMON_MB = 115  # with no frames, and no model's graphs
+CAMERA_MB, PIXEL_BYTES = 10, 26  # for each camera
+MODEL_COPIES = 6  # times its unpacked size: three while it runs, and as many again while the next one is loaded
 M_ARENA_MAX = -8  # glibc's
 
 _SMALLER_MODEL = "train with a smaller --network, or none"
