@@ -42,14 +42,18 @@ class AutoEnrolment:
 
     def matcher(self, model: Model, analyser: FaceAnalyser, config: Config) -> Matcher | None:
         """Matches the auto-enrolled people. First removes those whom the model now names, or all if the mode is off."""
-        if not model.recipe.independent_of_people:
-            self._ids = self._stored_ids()
+        if not config.spool.unsupervised:
+            with suppress(OSError):
+                for key in self._store.ids():
+                    self._store.remove(key)
+        if not (config.spool.unsupervised and model.recipe.independent_of_people):
+            self._ids, self._enrolled = self._stored_ids(), {}
             return None
         cached, household, self._enrolled = self._enrolled, make_matcher(model, config.strictness), {}
         for key in self._stored_ids():
             with suppress(BadInput, OSError):
                 entry, looks = cached.get((key, model.space_id)) or _with_looks(self._store.read(key), analyser)
-                if not config.spool.unsupervised or household.match_looks(looks).person:
+                if household.match_looks(looks).person:
                     self._store.remove(key)
                 elif looks:
                     self._enrolled[key, model.space_id] = entry, looks

@@ -17,6 +17,7 @@ from edge_app.formats.spool_entry import Entry
 from edge_app.service.problems import Problems
 from edge_app.settings import SpoolSettings
 from edge_app.storage.entry_store import EntryStore
+from edge_app.storage.undated_ages import UndatedAges
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,7 @@ class _Summary:
     score: float = 0.0
     space_id: str = ""
     mean_embedding: bytes = b""  # int8
+    dated: bool = True
 
 
 class Spool:
@@ -45,6 +47,7 @@ class Spool:
         self.store, self._problems = store, problems
         self._index: dict[str, _Summary] = {}
         self._started, self._started_date = now, time.time()
+        self._ages = UndatedAges(store, self._started_date)
 
     @property
     def waiting(self) -> int:
@@ -57,15 +60,23 @@ class Spool:
             self._add_to_index(entry, now)
 
     def maintain(self, settings: SpoolSettings, model: Model, now: float) -> None:
-        """Bring the index in line with the folder, which sync also changes, and remove what is too old or too much."""
+        """Bring the index in line with the folder, which sync also changes, and remove what is too old or too much.
+
+        A spool that is turned off is emptied.
+        """
         with suppress(OSError):  # the next add() reports it
+            for key in () if settings.enabled else self.store.ids():
+                self.store.remove(key)
             ids = set(self.store.ids())
             self._index = {key: entry for key, entry in self._index.items() if key in ids}
-            for key in sorted(ids - self._index.keys())[:READ_AT_ONCE]:
+            unread = sorted(ids - self._index.keys())
+            for key in unread[:READ_AT_ONCE]:
                 self._index_from_disk(key)
             for key in self._surplus(settings, model, now):
                 self.store.remove(key)
                 del self._index[key]
+            if len(unread) <= READ_AT_ONCE:
+                self._ages.save({key: now - entry.added for key, entry in self._index.items() if not entry.dated})
 
     def unknown_clusters(self, model: Model) -> list[list[str]]:
         """The ids of unknown visits in the model's face space, grouped by person."""
@@ -82,16 +93,18 @@ class Spool:
             if entry.id != key:
                 raise BadInput("damaged: it has another entry's id")
         except (TooNew, OSError):
-            self._index[key] = _Summary(self._size(key), self._started)
+            self._index[key] = _Summary(self._size(key), self._started - self._ages.at_start(key))
         except BadInput as error:
             self.store.remove(key)
             log.warning("the spool entry %s is removed: %s", key, error)
         else:
-            self._add_to_index(entry, self._started - (max(0.0, self._started_date - entry.time) if entry.time else 0))
+            is_past = 0 < entry.time <= self._started_date
+            age = self._started_date - entry.time if is_past else self._ages.at_start(key)
+            self._add_to_index(entry, self._started - age)
 
     def _add_to_index(self, entry: Entry, added: float) -> None:
         self._index[entry.id] = _Summary(
-            self._size(entry.id), added, entry.person_id, entry.score, entry.space_id, entry.quantised
+            self._size(entry.id), added, entry.person_id, entry.score, entry.space_id, entry.quantised, entry.time > 0
         )
 
     def _size(self, key: str) -> int:

@@ -4,9 +4,10 @@ import sys
 
 import pytest
 
+from edge_app.storage.entry_store import EntryStore
 from eigendoor_trainer.drawing.video_writer import writing_video
 from eigendoor_trainer.synthetic.scenes import FPS, doorway, figure, walk_up
-from support.cli import FAMILY, STRANGER, run
+from support.cli import FAMILY, STRANGER, run, visit
 
 FAST_DAEMON = [sys.executable, "-m", "eigendoor_bench.harness.fast_daemon"]
 
@@ -62,3 +63,10 @@ def test_they_can_be_forgotten_their_number_is_not_reused_and_turning_it_off_rem
     assert come(*["courier"] * 4)[-1] == "Visitor 2"
     assert come("courier", unsupervised=False) == ["unrecognised"]
     assert list(state.glob("regulars/*")) == []
+
+
+def test_turning_the_spool_off_leaves_no_picture_on_the_device(start, clips, state):
+    for folder, person_id in (("spool", ""), ("regulars", "visitor-1")):
+        EntryStore(state / folder).write(visit(STRANGER, 1, person_id))
+    daemon = start(clips / "postman.mp4", command=FAST_DAEMON, spool={"enabled": False})
+    assert (daemon.process.wait(60), daemon.announced(), list(state.glob("*/*"))) == (0, ["unrecognised"], [])

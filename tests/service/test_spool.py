@@ -64,3 +64,28 @@ def test_visits_expire_whether_from_this_run_or_an_earlier_one(fill, tmp_path):
         day for day, *_ in fill([(0.5, 0, "", 0.0), (2, 1, "", 0.0), (31, 2, "", 0.0)], SpoolSettings(), store)
     ] == [2, 31]
     assert len(store.ids()) == 2
+
+
+def test_turning_it_off_empties_it(fill, tmp_path):
+    store = EntryStore(tmp_path)
+    assert len(fill([(0, 0, "", 0.0), (0, 1, "anna", 0.9)], SpoolSettings(), store)) == 2
+    store.path("e" * 16).write_bytes(b"eigendoor 2 from a later release\n")
+    fill([(0, 0, "", 0.0)], SpoolSettings(enabled=False), store)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("clock", ["is never set", "is set from the second start"])
+def test_an_undated_entry_grows_older_across_restarts(prior, tmp_path, monkeypatch, clock):
+    """The daemon runs for 11 days at a time."""
+    store, date, left = EntryStore(tmp_path), [0.0], []
+    store.write(Entry("a" * 16, "door", 0, "", 0.0, "", np.ones(4), [b""]))
+    os.utime(store.path("a" * 16), (0, 0))
+    monkeypatch.setattr(time, "time", lambda: date[0])
+    for run in range(3):
+        date[0] = started = 0 if clock == "is never set" or run == 0 else 1_800_000_000 + run * 11 * DAY_S
+        spool = Spool(store, Problems(), 0)
+        for now in (0, 11 * DAY_S):
+            date[0] = started + now
+            spool.maintain(SpoolSettings(), prior, now)
+        left.append(len(store.ids()))
+    assert (left, list(tmp_path.iterdir())) == ([1, 1, 0], [])
