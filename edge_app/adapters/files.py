@@ -1,5 +1,6 @@
 """Private files that are either wholly old or wholly new."""
 
+import errno
 import os
 import sys
 import tempfile
@@ -14,6 +15,16 @@ from edge_app.errors import BadInput, Fault
 PART_PREFIX = ".eigendoor-part-"
 
 
+class DiskFull(OSError):
+    def __str__(self) -> str:
+        return f"{self.filename}: the disk is full; free some space there, and try again"
+
+
+def can_write(folder: Path) -> bool:
+    """A folder that is marked read-only is left alone by root too."""
+    return os.access(folder, os.W_OK) and bool(folder.stat().st_mode & 0o222)
+
+
 def check_writable(path: Path) -> None:
     """Refuse a hopeless output path before any long work is done for it."""
     if path.is_dir():
@@ -24,26 +35,41 @@ def check_writable(path: Path) -> None:
         raise BadInput(f"{path}: no permission to write in {path.parent}; choose another place")
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """The file is readable by its owner only, and is on the disk when this returns."""
-    with replacing(path) as part:
+def write_atomically(path: Path, content: bytes, flush: bool = True) -> None:
+    """The file is readable by its owner only, and is on the disk when this returns.
+
+    Whoever writes many files to one folder may turn `flush` off, and call flush_folder() once.
+    """
+    with replacing(path, flush) as part:
         part.write_bytes(content)
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, flush: bool = True) -> Iterator[Path]:
     """A private file to fill, which takes the place of `path` unless an error is raised."""
     path = path.resolve()  # a link keeps pointing where it did
-    descriptor, name = tempfile.mkstemp(prefix=PART_PREFIX, suffix=path.suffix, dir=path.parent)
-    part = Path(name)
+    with _naming_a_full_disk(path):
+        descriptor, name = tempfile.mkstemp(prefix=PART_PREFIX, suffix=path.suffix, dir=path.parent)
+        part = Path(name)
+        try:
+            with open(descriptor, "wb") as file:
+                yield part
+                os.fsync(file)
+            part.replace(path)
+        finally:
+            part.unlink(missing_ok=True)
+    if flush:
+        flush_folder(path.parent)
+
+
+@contextmanager
+def _naming_a_full_disk(path: Path) -> Iterator[None]:
     try:
-        with open(descriptor, "wb") as file:
-            yield part
-            os.fsync(file)
-        part.replace(path)
-    finally:
-        part.unlink(missing_ok=True)
-    flush_folder(path.parent)
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT) or isinstance(error, DiskFull):
+            raise
+        raise DiskFull(error.errno, error.strerror, str(path)) from error
 
 
 def flush_folder(path: Path) -> None:
@@ -60,7 +86,8 @@ def make_folder(path: Path) -> None:
     """Like its parents, it is private if it is new, and is on the disk when this returns."""
     if not path.is_dir():
         make_folder(path.parent)
-        path.mkdir(mode=0o700, exist_ok=True)
+        with _naming_a_full_disk(path):
+            path.mkdir(mode=0o700, exist_ok=True)
         flush_folder(path.parent)
 
 
@@ -84,7 +111,9 @@ else:
 
 def lock(path: Path, wait_s: float, busy: str) -> BinaryIO:
     """Held until the file is closed. Raises Fault with the message `busy` if another process keeps it."""
-    file, deadline = open(os.open(path, os.O_RDONLY | os.O_CREAT, 0o600), "rb"), time.monotonic() + wait_s  # noqa: SIM115
+    with _naming_a_full_disk(path):
+        file = open(os.open(path, os.O_RDONLY | os.O_CREAT, 0o600), "rb")  # noqa: SIM115
+    deadline = time.monotonic() + wait_s
     while True:
         try:
             _try_lock(file)

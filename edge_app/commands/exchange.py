@@ -1,30 +1,29 @@
-"""`eigendoord exchange`: the device's end of deploy, sync, review and forget, on standard input and output.
-
-It greets with an envelope that has its version, and then answers each request with one envelope. A request's field
-`do` names what to do; a refusal is an envelope with the field `error`.
-"""
+"""`eigendoord exchange`: the device's end of deploy, sync, review and forget, on standard input and output."""
 
 import io
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from edge_app import VERSION
 from edge_app.adapters.files import flush_folder, lock, remove_partial_files
 from edge_app.adapters.model_loader import open_model, read_model
 from edge_app.errors import BadInput, Fault, TooNew
+from edge_app.formats import exchange as messages
 from edge_app.formats.envelope import Envelope, read_envelope
-from edge_app.formats.model import PERSON_ID, Model, encode
-from edge_app.formats.spool_entry import ENTRY_ID
+from edge_app.formats.exchange import Message, Request
+from edge_app.formats.model import Model, encode
 from edge_app.storage import layout
 from edge_app.storage.control_socket import ask_daemon
 from edge_app.storage.entry_store import EntryStore
-from edge_app.storage.erasure import Erasure
+from edge_app.storage.erasure import Erasure, Traces
+from edge_app.storage.forgotten import Forgotten
 from edge_app.storage.model_store import ModelStore, read_if_good
 from edge_app.storage.owner import become_owner
 
 LOCK_WAIT_S = 60.0
+CHANGING_MODELS = (messages.Deploy, messages.Rollback, messages.Forget)
 
 
 def exchange(state_dir: Path, requests: IO[bytes], answers: IO[bytes]) -> None:
@@ -32,9 +31,10 @@ def exchange(state_dir: Path, requests: IO[bytes], answers: IO[bytes]) -> None:
         raise BadInput(f"{state_dir}: no such state folder; run the installer, or start the daemon once")
     become_owner(state_dir)
     os.chdir(state_dir)  # the login's own folder may be closed to this user
-    handlers, answer = Requests(state_dir), Envelope({"version": VERSION})
+    handlers = Requests(state_dir)
+    answer: Message = messages.Greeting(version=VERSION, protocol=messages.PROTOCOL)
     while True:
-        answers.write(answer.encode())
+        answers.write(answer.envelope().encode())
         answers.flush()
         try:
             request = read_envelope(requests)
@@ -43,43 +43,45 @@ def exchange(state_dir: Path, requests: IO[bytes], answers: IO[bytes]) -> None:
         try:
             answer = handlers.answer(request)
         except (BadInput, Fault, OSError) as error:
-            answer = Envelope({"error": str(error), "bad_input": isinstance(error, BadInput)})
+            answer = messages.Refusal(error=str(error), bad_input=isinstance(error, BadInput))
 
 
 class Requests:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._models = ModelStore(folder)
-        self._spool, self._auto_enrolled = (
-            EntryStore(folder / name) for name in (layout.SPOOL_FOLDER, layout.AUTO_ENROLLED_FOLDER)
-        )
-
-    def answer(self, request: Envelope) -> Envelope:
-        reading: dict[str, Callable[[Envelope], Envelope]] = {
-            "list": self._list,
-            "fetch": self._fetch,
-            "delete": self._delete,
-            "frame": self._frame,
-            "model": self._deployed,
+        self._models, self._forgotten = ModelStore(folder), Forgotten(folder)
+        self._spool = EntryStore(folder / layout.SPOOL_FOLDER)
+        self._handlers: dict[type[Request[Any]], Callable[[Any], Message]] = {
+            messages.ListEntries: self._list,
+            messages.FetchEntries: self._fetch,
+            messages.DeleteEntries: self._delete,
+            messages.GetFrame: self._frame,
+            messages.SetZones: self._zones,
+            messages.GetModels: self._stored,
+            messages.Deploy: self._deploy,
+            messages.Rollback: self._rollback,
+            messages.Forget: self._forget,
         }
-        changing = {"deploy": self._deploy, "rollback": self._rollback, "forget": self._forget}
-        do = request.get("do", str)
-        if do in reading:
-            return reading[do](request)
-        if do not in changing:
+
+    def answer(self, envelope: Envelope) -> Message:
+        do = envelope.get("do", str)
+        kind = next((kind for kind in self._handlers if kind.do == do), None)
+        if kind is None:
             raise BadInput(f"eigendoor {VERSION} on the device cannot {do[:20]!r}; upgrade it")
+        request = kind.read(envelope)
+        if kind not in CHANGING_MODELS:
+            return self._handlers[kind](request)
         with lock(self._folder / layout.EXCHANGE_LOCK, LOCK_WAIT_S, "another deploy is still running; try again"):
             remove_partial_files(self._folder)
             self._models.finish_swap()
-            return changing[do](request)
+            return self._handlers[kind](request)
 
-    def _list(self, _: Envelope) -> Envelope:
-        return Envelope({"ids": self._spool.ids()})
+    def _list(self, _: messages.ListEntries) -> messages.Listing:
+        return messages.Listing(ids=self._spool.ids())
 
-    def _fetch(self, request: Envelope) -> Envelope:
-        """The entries that are still there. A damaged one is removed and counted."""
+    def _fetch(self, request: messages.FetchEntries) -> messages.Fetched:
         entries, damaged = [], 0
-        for key in request.texts("ids", ENTRY_ID):
+        for key in request.ids:
             try:
                 entries.append(self._spool.read(key).encode())
             except (FileNotFoundError, TooNew):
@@ -87,45 +89,71 @@ class Requests:
             except BadInput:
                 self._spool.remove(key)
                 damaged += 1
-        return Envelope({"damaged": damaged}, entries)
+        return messages.Fetched(damaged=damaged, parts=entries)
 
-    def _delete(self, request: Envelope) -> Envelope:
-        for key in request.texts("ids", ENTRY_ID):
+    def _delete(self, request: messages.DeleteEntries) -> Message:
+        for key in request.ids:
             self._spool.remove(key)
         flush_folder(self._spool.folder)
-        return Envelope({})
+        return Message()
 
-    def _frame(self, _: Envelope) -> Envelope:
-        answer = ask_daemon(self._folder, "frame")
+    def _frame(self, request: messages.GetFrame) -> messages.View:
+        return messages.View.read(self._ask_daemon("frame", camera=request.camera))
+
+    def _zones(self, request: messages.SetZones) -> Message:
+        self._ask_daemon("zones", camera=request.camera, zones=request.zones)
+        return Message()
+
+    def _ask_daemon(self, question: str, **fields: object) -> Envelope:
+        answer = ask_daemon(self._folder, question, **{key: value or None for key, value in fields.items()})
         if answer is None:
             raise Fault("the daemon is not running; on the device, run: sudo eigendoord doctor")
+        if "error" in answer.fields:
+            raise BadInput(answer.get("error", str))
         return answer
 
-    def _deployed(self, _: Envelope) -> Envelope:
-        return Envelope({}, [encode(model) for model in [read_if_good(self._models.current)] if model])
+    def _stored(self, request: messages.GetModels) -> messages.Stored:
+        current = read_if_good(self._models.current)
+        models = [current, self._models.read_previous()] if request.previous else [current] if current else []
+        parts = [encode(model) if model else b"" for model in models]
+        return messages.Stored(forgotten=self._forgotten.digests(), parts=parts)
 
-    def _deploy(self, request: Envelope) -> Envelope:
-        return self._install(read_model(io.BytesIO(request.part))[0])
+    def _deploy(self, request: messages.Deploy) -> messages.Installed:
+        model = read_model(io.BytesIO(request.envelope().part))[0]
+        if request.bring_back:
+            self._forgotten.remove(person.id for person in model.people)
+        return self._install(model)
 
-    def _rollback(self, _: Envelope) -> Envelope:
+    def _rollback(self, _: messages.Rollback) -> messages.Installed:
         if not self._models.previous.exists():
             raise BadInput("there is no earlier model to go back to; deploy one")
         return self._install(open_model(self._models.previous)[0])
 
-    def _install(self, model: Model) -> Envelope:
+    def _install(self, model: Model) -> messages.Installed:
+        if returning := messages.forgotten_among(model.people, self._forgotten.digests()):
+            names = ", ".join(person.name for person in returning)
+            raise BadInput(
+                f"this model would bring back {names}, who was forgotten here; train a new one, or if that is "
+                "meant, deploy it with --bring-back"
+            )
         self._models.install(model)
-        return Envelope({"model_id": model.id, "running": self._running_model_id()})
+        return messages.Installed(model_id=model.id, running=self._running_model_id())
 
-    def _forget(self, request: Envelope) -> Envelope:
-        """With `really` false, only say what there is. The part, if any, is a model that recognises them."""
-        person_id, really = request.get("person_id", str, PERSON_ID), request.get("really", bool)
-        reference_model = next((read_model(io.BytesIO(part))[0] for part in request.parts), None)
-        found = Erasure(person_id, reference_model, self._models, self._spool, self._auto_enrolled)
-        if really:
+    def _forget(self, request: messages.Forget) -> messages.Erased:
+        if not request.person_id:
+            raise BadInput("damaged: wrong person_id")
+        traces = Traces(frozenset([request.person_id, *request.other_ids]), frozenset(request.vectors))
+        found = Erasure(self._folder, traces, next((read_model(io.BytesIO(part))[0] for part in request.parts), None))
+        if request.really:
             found.erase()
-        emptied = self._models.current in found.models and not self._models.current.exists()
-        counts = {"models": len(found.models), "visits": len(found.entries)}
-        return Envelope(counts | {"emptied": emptied, "running": self._running_model_id()})
+        current = read_if_good(self._models.current)
+        return messages.Erased(
+            models=len(found.models),
+            visits=len(found.entries),
+            emptied=self._models.current in found.models and not current,
+            model_id=current.id if current else "",
+            running=self._running_model_id(),
+        )
 
     def _running_model_id(self) -> str:
         """The id of the model that the daemon uses, once it has looked for a new one. Empty if it does not answer."""

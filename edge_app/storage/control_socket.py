@@ -40,7 +40,7 @@ class ControlSocket:
             self._path.unlink()
 
 
-def ask_daemon(state_dir: Path, question: str) -> Envelope | None:
+def ask_daemon(state_dir: Path, question: str, **fields: object) -> Envelope | None:
     """None if no daemon answers."""
     if not (state_dir / SOCKET_FILE).exists():
         return None
@@ -48,7 +48,7 @@ def ask_daemon(state_dir: Path, question: str) -> Envelope | None:
         daemon.settimeout(DAEMON_TIMEOUT_S)
         with contextlib.chdir(state_dir):
             daemon.connect(SOCKET_FILE)
-        daemon.sendall(Envelope({"ask": question}).encode())
+        daemon.sendall(Envelope({"ask": question, **fields}).encode())
         with daemon.makefile("rb") as stream:
             return read_envelope(stream)
     return None

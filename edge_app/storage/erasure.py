@@ -1,84 +1,126 @@
 """Finds and removes all that the state folder holds of one person."""
 
 import dataclasses
-import re
-from collections.abc import Iterator
+import os
+import shutil
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
 
 from edge_app.adapters.files import flush_folder, write_atomically
 from edge_app.adapters.jpeg import single_centred_looks
 from edge_app.adapters.model_loader import make_analyser, make_matcher, open_model
+from edge_app.core.arrays import FloatArray, quantise_int8
 from edge_app.core.matching.class_vectors import fit_class_vectors
-from edge_app.errors import BadInput
+from edge_app.core.matching.matcher import IMPOSTOR
+from edge_app.errors import BadInput, Fault
+from edge_app.formats.exchange import digest
 from edge_app.formats.model import Model, encode
-from edge_app.formats.spool_entry import AUTO_ENROLLED_ID, Entry, auto_enrolled_person
+from edge_app.formats.spool_entry import Entry, auto_enrolled_person
 from edge_app.prior import PRIOR_PATH
 from edge_app.storage.entry_store import EntryStore
+from edge_app.storage.forgotten import Forgotten
+from edge_app.storage.layout import AUTO_ENROLLED_FOLDER, SPOOL_FOLDER
 from edge_app.storage.model_store import ModelStore, read_if_good
+
+ENTRY_FOLDERS = (SPOOL_FOLDER, AUTO_ENROLLED_FOLDER)  # every store that may hold a face
+STRICTNESS = "relaxed"  # to delete a stranger's visit costs less than to keep one of the person's
+SPARE_BYTES = 64 << 10  # beside a rewritten model, for the note of who is forgotten
+
+
+@dataclasses.dataclass(frozen=True)
+class Traces:
+    """How one person is found in a model."""
+
+    ids: frozenset[str]
+    vectors: frozenset[str] = frozenset()  # see vector_digest()
+
+    def are_in(self, model: Model) -> bool:
+        return any(person.id in self.ids for person in model.people) or not all(self._rows_kept(model))
+
+    def removed_from(self, model: Model) -> Model:
+        """Only for a recipe that is independent of its people. Whoever is left with no class vector goes too."""
+        classes = model.classes.select(np.array(self._rows_kept(model), bool))
+        left = {model.people[owner] for owner in classes.owners if owner != IMPOSTOR}
+        rest = dataclasses.replace(model, classes=classes)
+        for person in model.people:
+            if person.id in self.ids or person not in left:
+                rest = rest.without(person)
+        return rest
+
+    def _rows_kept(self, model: Model) -> list[bool]:
+        return [vector_digest(vector) not in self.vectors for vector in model.classes.vectors]
+
+
+def vector_digest(vector: FloatArray) -> str:
+    """Names a class vector, in whichever model it stands, and tells nothing of the face."""
+    return digest(quantise_int8(vector).tobytes())
 
 
 class Erasure:
-    def __init__(
-        self, person_id: str, reference: Model | None, store: ModelStore, spool: EntryStore, auto_enrolled: EntryStore
-    ) -> None:
-        """Finds, and deletes nothing. The reference model, or else a stored one, recognises their unnamed visits."""
-        self._store = store
-        self._good = {path: model for path in (store.current, store.previous) if (model := read_if_good(path))}
-        self.models = {
-            path: (model, person)
-            for path, model in self._good.items()
-            for person in model.people
-            if person.id == person_id
-        }
-        reference = reference or next((model for model, _ in self.models.values()), None)
-        self.entries = _entries_of(person_id, reference, spool, auto_enrolled)
+    def __init__(self, folder: Path, traces: Traces, reference: Model | None) -> None:
+        """Finds, and deletes nothing. The reference model, or else a stored one, recognises the person's visits.
+
+        Raises Fault if erase() could not finish.
+        """
+        self._folder, self._traces, self._store = folder, traces, ModelStore(folder)
+        paths = (self._store.current, self._store.previous)
+        self._good = {path: model for path in paths if (model := read_if_good(path))}
+        self.models = {path: model for path, model in self._good.items() if traces.are_in(model)}
+        reference = reference or next(iter(self.models.values()), None) or _auto_enrolled_model(folder, traces.ids)
+        self.entries = list(_entries_of(traces.ids, reference, [EntryStore(folder / name) for name in ENTRY_FOLDERS]))
+        self._check_room()
 
     def erase(self) -> None:
+        Forgotten(self._folder).add(self._traces.ids)
         for store, key in self.entries:
             store.remove(key)
+        for store in {store for store, _ in self.entries}:
             flush_folder(store.folder)
-        for path, (model, person) in self.models.items():
-            if model.recipe.independent_of_people:
-                write_atomically(path, encode(model.without(person)))
-            else:  # their faces shaped the face space, so the laptop sends a retrained model
-                path.unlink()
-        if self._store.previous not in self._good:
-            self._store.previous.unlink(missing_ok=True)  # damaged, and may still hold them
-        flush_folder(self._store.current.parent)
+        for path in (self._store.previous, self._store.current):
+            if path in self.models and self.models[path].recipe.independent_of_people:
+                write_atomically(path, encode(self._traces.removed_from(self.models[path])))
+            elif path in self.models or path not in self._good:
+                path.unlink(missing_ok=True)  # their faces shaped its face space; or it is damaged, and may hold them
+        flush_folder(self._folder)
+
+    def _check_room(self) -> None:
+        if not os.access(self._folder, os.W_OK):
+            raise Fault("its state folder cannot be written; on the device, run: sudo eigendoord doctor")
+        needed = SPARE_BYTES + max((path.stat().st_size for path in self.models), default=0)
+        if shutil.disk_usage(self._folder).free < needed:
+            raise Fault(f"its disk is full; free {needed // 10**6 + 1} MB there, as by a sync, which empties the spool")
 
 
 def _entries_of(
-    person_id: str, reference_model: Model | None, spool: EntryStore, auto_enrolled: EntryStore
-) -> list[tuple[EntryStore, str]]:
-    """Entries announced as the person, and unnamed ones that the reference model matches to them when relaxed."""
-    reference_model = reference_model or _auto_enrolled_model(person_id, auto_enrolled)
-    analyser, matcher = (
-        (make_analyser(reference_model), make_matcher(reference_model, "relaxed")) if reference_model else (None, None)
-    )
+    ids: frozenset[str], reference: Model | None, stores: Sequence[EntryStore]
+) -> Iterator[tuple[EntryStore, str]]:
+    """Entries under one of the ids, and those that show the person, whoever they were announced as."""
+    judges = reference and (reference, make_analyser(reference), make_matcher(reference, STRICTNESS))
 
-    def matches(entry: Entry) -> bool:
-        if not (reference_model and analyser and matcher and re.fullmatch(f"({AUTO_ENROLLED_ID})?", entry.person_id)):
+    def shows_them(entry: Entry) -> bool:
+        if not judges:
             return False
-        if (
-            entry.space_id == reference_model.space_id
-            and len(entry.mean_embedding) == reference_model.classes.vectors.shape[1]
-        ):
+        model, analyser, matcher = judges
+        if entry.space_id == model.space_id and len(entry.mean_embedding) == model.classes.vectors.shape[1]:
             person = matcher.match(entry.mean_embedding).person
         else:
             person = matcher.match_looks(single_centred_looks(analyser, entry.crops)).person
-        return person is not None and person.id == person_id
+        return person is not None and person.id in ids
 
-    stored = ((store, key, entry) for store in (spool, auto_enrolled) for key, entry in _readable(store))
-    return [(store, key) for store, key, entry in stored if entry.person_id == person_id or matches(entry)]
+    for store in stores:
+        yield from ((store, key) for key, entry in _readable(store) if entry.person_id in ids or shows_them(entry))
 
 
-def _auto_enrolled_model(person_id: str, auto_enrolled: EntryStore) -> Model | None:
-    for _, entry in _readable(auto_enrolled):
-        if entry.person_id == person_id:
+def _auto_enrolled_model(folder: Path, ids: frozenset[str]) -> Model | None:
+    for _, entry in _readable(EntryStore(folder / AUTO_ENROLLED_FOLDER)):
+        if entry.person_id in ids:
             prior, analyser = open_model(PRIOR_PATH)
             if looks := single_centred_looks(analyser, entry.crops):
                 classes = fit_class_vectors([looks], [], prior.calibration)
-                return dataclasses.replace(prior, people=(auto_enrolled_person(person_id),), classes=classes)
+                return dataclasses.replace(prior, people=(auto_enrolled_person(entry.person_id),), classes=classes)
     return None
 
 

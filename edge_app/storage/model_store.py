@@ -23,14 +23,22 @@ class ModelStore:
         write_atomically(self.current, encode(model))
         self.finish_swap()
 
+    def read_previous(self) -> Model | None:
+        """As it will be once any swap is finished."""
+        return self._replaced() or read_if_good(self.previous)
+
     def finish_swap(self) -> None:
-        """It may have been cut short before or after the new model took its place."""
         if self._outgoing.exists():
-            old, current = read_if_good(self._outgoing), read_if_good(self.current)
-            if old and not (current and current.id == old.id):
+            if self._replaced():
                 self._outgoing.replace(self.previous)
             self._outgoing.unlink(missing_ok=True)
             flush_folder(self._outgoing.parent)
+
+    def _replaced(self) -> Model | None:
+        """The outgoing model, unless the swap was cut short before the new one took its place."""
+        old = read_if_good(self._outgoing)
+        current = old and read_if_good(self.current)
+        return None if old and current and current.id == old.id else old
 
 
 def read_if_good(path: Path) -> Model | None:

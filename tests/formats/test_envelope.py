@@ -68,8 +68,8 @@ def test_a_huge_or_newer_envelope_is_refused_unread():
 
 
 @given(
-    st.sampled_from(["list", "fetch", "delete", "frame", "model", "deploy", "rollback", "forget"]) | JSON,
-    st.dictionaries(st.sampled_from(["ids", "person_id", "really"]), JSON),
+    st.sampled_from(["list", "fetch", "delete", "frame", "zones", "model", "deploy", "rollback", "forget"]) | JSON,
+    st.dictionaries(st.sampled_from(["ids", "person_id", "other_ids", "vectors", "really", "previous", "zones"]), JSON),
     st.lists(st.binary(max_size=9), max_size=2),
 )
 def test_the_device_answers_any_request_and_touches_nothing_else(tmp_path_factory, do, fields, parts):

@@ -11,7 +11,7 @@ from edge_app.adapters.model_loader import open_model
 from edge_app.config import read_config
 from edge_app.formats.spool_entry import decode_entry
 from eigendoor_bench.harness.processes import until
-from eigendoor_trainer.photos.inbox import by_visit
+from eigendoor_trainer.photos.file_names import by_occasion
 from support.cli import STRANGER, contents, identify, run
 
 STORED = Path(__file__).with_name("format-1")
@@ -58,7 +58,7 @@ def test_a_spool_is_still_synced_and_an_inbox_still_read(tmp_path):
     assert "1 unknown visit and 1 named visit" in run("sync", state, "--photos", tmp_path / "photos").out
     assert [len(contents(tmp_path / "photos" / "_inbox" / name)) for name in ("visitor-1", "seen-anna-bf4f")] == [2, 1]
     names = ["2027-01-02_18.04_door_9f3c2ab15d0e77c4-1.jpg", "undated_door_as-visitor-7_9f3c2ab1ffffffff-2 (2).jpg"]
-    assert list(by_visit(map(Path, names))) == ["9f3c2ab15d0e77c4", "9f3c2ab1ffffffff"]
+    assert list(by_occasion(map(Path, names))) == ["9f3c2ab15d0e77c4", "9f3c2ab1ffffffff"]
 
 
 def test_a_state_folder_keeps_its_switch_its_auto_enrolled_person_and_what_it_announced(

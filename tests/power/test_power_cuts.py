@@ -9,21 +9,22 @@ from pathlib import Path
 import pytest
 
 from edge_app.adapters.model_loader import open_model
+from edge_app.formats.names import person_named
 from edge_app.prior import PRIOR_PATH
 from edge_app.storage.entry_store import EntryStore
-from eigendoor_trainer.photos.gallery import person_named
 from eigendoor_trainer.synthetic.scenes import figure, walk_up
 from support.cli import FAMILY, STRANGER, contents, run, saved, snapshot, spooled, visit, write_clip
 
 EIGENDOOR = ["-m", "eigendoor_trainer"]
 REVIEW = """
 import sys, pathlib
-from eigendoor_trainer.photos import inbox
+from eigendoor_trainer.review.contents import Contents
 from eigendoor_trainer.review.labelling import LabellingSession
-session = LabellingSession(pathlib.Path(sys.argv[1]), None)
-for action, name in ("person", "Postman"), ("split", ""), ("stranger", ""):
-    session.assign([f"visitor-1/{path.name}" for path in inbox.folders(session.root)["visitor-1"]], action, name)
-    session.undo()
+contents = Contents(pathlib.Path(sys.argv[1]))
+session = LabellingSession(contents)
+for action, name in ("name", "Postman"), ("split", ""), ("stranger", ""):
+    session.assign("visitor-1", list(contents.read().inbox["visitor-1"].visits), action, name)
+    session.undo(session.next_undo(0)["id"])
 """
 
 

@@ -51,7 +51,10 @@ def _dispatch(args: argparse.Namespace) -> int | None:
 
             if args.rollback == bool(args.model):
                 raise BadInput("give either a MODEL or --rollback; see eigendoor deploy --help")
-            roll_back(args.target) if args.rollback else deploy(args.model, args.target)
+            if args.rollback:
+                roll_back(args.target, args.yes)
+            else:
+                deploy(args.model, args.target, args.yes, args.bring_back)
         case "sync":
             from eigendoor_trainer.commands.sync import sync
 
@@ -62,8 +65,14 @@ def _dispatch(args: argparse.Namespace) -> int | None:
             review(args.photos, args.model, args.target, args.strangers, args.port, not args.no_browser)
         case "forget":
             from eigendoor_trainer.commands.forget import forget
+            from eigendoor_trainer.training.forgetting import Wish
 
-            forget(args.name, args.photos, args.model, [] if args.laptop_only else args.target, args.yes)
+            wish = Wish(args.name, args.also, args.keep, args.model, args.target or [], args.laptop_only)
+            forget(wish, args.photos, args.yes)
+        case "retire":
+            from eigendoor_trainer.commands.retire import retire
+
+            retire(args.name, args.photos)
         case "explain":
             from eigendoor_trainer.commands.explain import explain
 
@@ -133,23 +142,30 @@ def _parser() -> Parser:
     deploy.add_argument("model", metavar="MODEL", type=Path, nargs="?", help="a model file made by train")
     deploy.add_argument("target", metavar="TARGET", help=device)
     deploy.add_argument("--rollback", action="store_true", help="with no MODEL: go back to the model before")
+    deploy.add_argument("--bring-back", action="store_true", help="even if it holds a person who was forgotten there")
     sync = command("sync", "fetch a device's unknown faces into DIR/_inbox")
     sync.add_argument("target", metavar="TARGET", help=device)
     sync.add_argument("--photos", metavar="DIR", type=Path, required=True, help="the photo folder; made if it is new")
     review = command("review", "name visitors, retrain and aim the camera, in your browser")
     review.add_argument("--photos", metavar="DIR", type=Path, required=True, help="the photo folder")
-    review.add_argument("--model", type=Path, help="the file to write (the one last trained from DIR, or DIR.eigen)")
+    review.add_argument("--model", type=Path, help="the file to write (DIR's last deployed one, or DIR.eigen)")
     review.add_argument("--strangers", metavar="DIR", type=Path, help="as for train (as it was last given)")
     review.add_argument("--port", type=int, default=0, help="on 127.0.0.1 (any free one)")
     review.add_argument("--no-browser", action="store_true", help="only print the address")
     forget = command("forget", "remove a person from the photos, the inbox, the models and the devices")
     forget.add_argument("name", metavar="NAME")
-    forget.add_argument("--photos", metavar="DIR", type=Path, help="the photo folder (./photos, or the last one used)")
-    forget.add_argument("--model", type=Path, action="append", default=[], help="may repeat (those trained from DIR)")
+    forget.add_argument("--also", metavar="NAME", action="append", default=[], help="another folder of the same person")
+    forget.add_argument("--keep", metavar="NAME", action="append", default=[], help="a look-alike, who is to stay")
+    forget.add_argument("--model", type=Path, action="append", default=[], help="besides those trained from DIR")
+    forget.add_argument("--target", action="append", help=f"{device}, besides those used with DIR; may repeat")
     forget.add_argument("--laptop-only", action="store_true", help="leave devices out")
-    forget.add_argument("--yes", "-y", action="store_true", help="do not ask first")
-    for each in (review, forget):
-        each.add_argument("--target", action="append", help=f"{device}; may repeat (those used with DIR so far)")
+    review.add_argument("--target", action="append", help=f"{device}; may repeat (those used with DIR so far)")
+    retire = command("retire", "stop using a device, or a model file that is gone, with a photo folder")
+    retire.add_argument("name", metavar="TARGET|MODEL")
+    for each in (forget, retire):
+        each.add_argument("--photos", metavar="DIR", type=Path, help="the photo folder (./photos, or the last used)")
+    for each in (deploy, forget):
+        each.add_argument("--yes", "-y", action="store_true", help="do not ask first")
     explain = command("explain", "draw why a photo was or was not recognised", model, strictness)
     explain.add_argument("image", metavar="IMAGE", type=Path)
     explain.add_argument("-o", "--output", metavar="OUT.png", type=Path, required=True, help="the picture to write")

@@ -1,6 +1,5 @@
 """The laptop's half of each recipe: how it is trained and explained. Nothing else here asks which one a model has."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -16,12 +15,9 @@ from eigendoor_trainer.drawing import explanation
 from eigendoor_trainer.drawing.panels import Explanation
 from eigendoor_trainer.eigenfaces_1991 import explanation as explanation_1991
 from eigendoor_trainer.eigenfaces_1991.fit import enrol_1991
-from eigendoor_trainer.photos.gallery import Gallery
-from eigendoor_trainer.training.enrolment import Enrolment, Progress, enrol_gallery
+from eigendoor_trainer.training.enrolment import Trainer, enrol_gallery
 
 DEFAULT_EIGENFACES = 24
-
-Trainer = Callable[[Gallery, Progress], Enrolment]
 
 
 def choose_trainer(name: str, prior: Model, eigenfaces: int | None) -> Trainer:

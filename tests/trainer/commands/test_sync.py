@@ -1,19 +1,16 @@
-"""`sync`, `deploy` and `forget`, with a real sshd where the way there matters."""
+"""`sync`, with a real sshd where the way there matters."""
 
 import dataclasses
-import io
-import sys
+import re
 
 import pytest
 
-from edge_app.adapters.model_loader import open_model
 from edge_app.formats.envelope import Envelope
-from edge_app.prior import PRIOR_PATH
-from eigendoor_bench.harness.processes import until
+from edge_app.formats.names import person_named
 from eigendoor_trainer.device.client import _command
-from eigendoor_trainer.photos.gallery import person_named
+from eigendoor_trainer.photos import gallery
 from eigendoor_trainer.synthetic.scenes import figure
-from support.cli import FAMILY, STRANGER, contents, identify, run, saved, snapshot, spooled, visit
+from support.cli import FAMILY, STRANGER, contents, run, saved, snapshot, spooled, visit
 
 ANNA, COURIER = FAMILY["Anna"], figure(21)
 ANNA_ID = person_named("Anna").id
@@ -85,61 +82,28 @@ def test_a_wrong_target_is_one_line(ssh, tmp_path):
     assert not (tmp_path / "photos").exists()
 
 
-def test_deploy_and_rollback_are_confirmed_by_the_running_daemon(ssh, state, start, stream, model_path, prior):
-    daemon, family = start(stream.url), open_model(model_path)[0]
-    until(daemon.status)
-    assert run("deploy", "--rollback", ssh).refused("no earlier model")
-    for _ in range(2):  # the second time changes nothing, so there is still a way back
-        assert f"model {prior.id} to {ssh}. The daemon is using it" in run("deploy", PRIOR_PATH, ssh).out
-    assert f"back on model {family.id}. The daemon is using it" in run("deploy", ssh, "--rollback").out
-    assert (daemon.status()["model_id"], (state / "model.eigen").read_bytes()) == (family.id, model_path.read_bytes())
+@pytest.mark.parametrize("target", ["pi@door.local", "door"])
+def test_only_a_bare_word_that_is_not_found_is_taken_for_a_mistyped_folder(tmp_path, monkeypatch, target):
+    (tmp_path / "ssh").write_text("#!/bin/sh\necho 'ssh: Could not resolve hostname x: Name not known' >&2; exit 255")
+    (tmp_path / "ssh").chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    result = run("sync", target, "--photos", tmp_path / "photos")
+    assert (result.code, "check that it is on" in result.err, "./" in result.err) == (1, True, target == "door")
 
 
-def test_deploy_checks_the_model_first_and_makes_a_private_folder(model_path, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    assert "No daemon is running" in run("deploy", model_path, "./state").out
-    (tmp_path / "cut.eigen").write_bytes(model_path.read_bytes()[:-100])
-    assert run("deploy", "cut.eigen", "state").refused("damaged")
-    assert (tmp_path / "state" / "model.eigen").read_bytes() == model_path.read_bytes()
-    assert (tmp_path / "state").stat().st_mode & 0o777 == 0o700
-    assert run("deploy", "state").refused("MODEL or --rollback")
+def test_a_spool_of_more_crops_than_a_folder_may_have_photos_is_synced_named_trained_and_forgotten(house, monkeypatch):
+    monkeypatch.setattr(gallery, "MAX_PHOTOS", 6)
+    monkeypatch.setattr(gallery, "MAX_TRAINED_CROPS", 8)
+    assert "visitor-1: 5 visits" in house.sync(*(visit(STRANGER, seed) for seed in range(1, 6))).out
+    (house.photos / "_inbox" / "visitor-1").rename(house.photos / "Postman")
+    assert re.search(r"Postman +8 +0", house.train().out)
+    assert "Postman, with 10 files" in house.forget("Postman").out
+    for seed in range(2):
+        saved(snapshot(ANNA, seed=seed), house.photos / "Anna" / f"more{seed}.jpg")
+    assert run("train", house.photos, "-o", house.model).refused("more than 6 files")
 
 
-def test_forget_says_what_it_will_delete_and_then_leaves_no_trace(
-    ssh, state, photos, start, stream, broker, listener, monkeypatch
-):
-    model = photos.with_name("home.eigen")
-    saved(snapshot(ANNA, seed=1), photos / "Anna" / "more.jpg")
-    run("train", photos, "-o", model)
-    run("deploy", model, ssh)
-    spooled(state, visit(ANNA, 1), visit(ANNA, 2, ANNA_ID), visit(STRANGER, 3))
-    run("sync", ssh, "--photos", photos)
-    *_, courier = spooled(state, visit(ANNA, 4), visit(ANNA, 5, ANNA_ID), visit(COURIER, 6))
-    start(stream.url, broker.port, spool={"max_days": 3650})
-    until(lambda: listener.latest(f"person/{ANNA_ID}"))
-    before = contents(photos)
-    monkeypatch.setattr(sys, "stdin", io.StringIO(""))
-    result = run("forget", "anna")
-    assert (result.code, contents(photos)) == (2, before)
-    for words in ("Anna, with 6 files", "2 crops in", str(model), "2 models and 2 visits on door:"):
-        assert words in result.out
-    monkeypatch.setattr(sys, "stdin", io.StringIO("y\n"))
-    assert run("forget", "Anna").code == 0
-    assert not (photos / "Anna").exists() and list(inbox(photos).values()) == [2]
-    assert [path.stem for path in state.glob("spool/*")] == [courier.id]
-    probe = saved(snapshot(ANNA, FAMILY["Ben"], FAMILY["Zoë"]), photos.with_name("probe.jpg"))
-    for path in (model, state / "model.eigen", state / "previous.eigen"):
-        assert identify(path, probe) == [["unrecognised", "Ben", "Zoë"]]
-    until(lambda: "anna" not in str(broker.retained()).lower())
-    assert run("forget", "Anna", "--yes").refused("nobody of that name")
-
-
-def test_forget_deletes_nothing_if_a_device_is_out_of_reach_and_never_follows_a_link(photos, tmp_path):
-    (photos / "Ben").rename(tmp_path / "library")
-    (photos / "Ben").symlink_to(tmp_path / "library")
-    assert run("forget", "Bem", "--photos", photos, "--yes").refused("did you mean Ben?")
-    assert run("forget", "Ben", "--photos", photos, "--target", tmp_path / "gone", "--yes").refused(
-        "Nothing was deleted"
-    )
-    assert run("forget", "Ben", "--photos", photos, "--laptop-only", "--yes").code == 0
-    assert not (photos / "Ben").is_symlink() and len(contents(tmp_path / "library")) == 5
+def test_a_folder_one_level_too_high_gets_no_inbox(house):
+    house.sync(visit(STRANGER, 1))
+    assert run("sync", house.door, "--photos", house.root).refused(house.photos, "several people's folders")
+    assert not (house.root / "_inbox").exists()

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from edge_app.adapters.model_loader import open_model
+from edge_app.formats.names import person_named
 from eigendoor_trainer.commands.demo import write_portraits
 from eigendoor_trainer.photos import extraction
-from eigendoor_trainer.photos.gallery import person_named
 from support.cli import FAMILY, STRANGER, identify, run, saved, snapshot
 
 ANNA, BEN = FAMILY["Anna"], FAMILY["Ben"]
@@ -134,6 +134,13 @@ def test_one_photo_is_enough(tmp_path):
     train(tmp_path / "photos")
     assert who(tmp_path / "photos", ANNA, BEN, STRANGER) == ["Anna", "unrecognised", "unrecognised"]
     assert np.unique(open_model(tmp_path / "new.eigen")[0].classes.owners).tolist() == [0]
+
+
+def test_it_says_who_has_too_few_photos(photos):
+    assert "Too few" not in train(photos)
+    write_portraits(STRANGER, photos / "Gran", 2)
+    (photos / "Ben" / "1.jpg").unlink()
+    assert "Too few photos: Ben has 4 and Gran has 2. Give each 5" in train(photos)
 
 
 def test_a_hopeless_gallery_is_one_line_and_the_old_model_stays(tmp_path):

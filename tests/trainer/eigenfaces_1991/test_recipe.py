@@ -10,10 +10,10 @@ from PIL import Image
 from edge_app.adapters.model_loader import make_analyser, open_model
 from edge_app.core.matching.matcher import Person
 from edge_app.formats.model import encode
-from eigendoor_bench.harness.processes import until
 from eigendoor_trainer.eigenfaces_1991.fit import SINGLE_PERSON_DISTANCE, fit, portrait
 from eigendoor_trainer.photos.image_io import read_photo
-from eigendoor_trainer.review.retraining import Retraining
+from eigendoor_trainer.review.doors import Doors
+from eigendoor_trainer.review.retraining import Order, Retraining
 from eigendoor_trainer.synthetic.scenes import walk_up
 from support.cli import FAMILY, STRANGER, identify, run, saved, snapshot, write_clip
 
@@ -62,10 +62,8 @@ def test_it_learns_through_the_loop_and_forgets_by_retraining(model_1991, photos
     assert (announced(ANNA), announced(STRANGER)) == (["Anna"], ["unrecognised"])
     run("sync", state, "--photos", photos)
     (photos / "_inbox" / "visitor-1").rename(photos / "Postman")
-    before, retraining = open_model(model_1991)[0], Retraining(photos, model_1991, [str(state)], None)
-    retraining.start()
-    until(lambda: not retraining.progress["running"])
-    assert retraining.progress["problems"] == []
+    before, doors = open_model(model_1991)[0], Doors(photos, model_1991, [str(state)], None)
+    assert Retraining(doors, Order(), lambda *_: None).run().title == "Retrained and deployed"
     after = open_model(state / "model.eigen")[0]
     assert after.recipe.space.eigenfaces.shape == (12, 1024) and not np.allclose(
         after.recipe.space.mean_face, before.recipe.space.mean_face

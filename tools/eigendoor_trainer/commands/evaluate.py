@@ -23,7 +23,7 @@ def evaluate(
     gallery = read_gallery(photos, strangers)
     enrolment = enrol_gallery(choose_prior(prior, network), gallery, with_progress)
     results = evaluations(enrolment, strictness)
-    write_atomically(output, page(enrolment, results, strictness).encode(errors="backslashreplace"))
+    write_atomically(output, page(enrolment, results, strictness, photos).encode(errors="backslashreplace"))
     print_summary(enrolment, gallery)
     for evaluation in results:
         first, *rest = map(printable, sentences(evaluation))

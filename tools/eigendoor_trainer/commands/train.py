@@ -1,20 +1,21 @@
 """`eigendoor train`: folders of photos in, a model out."""
 
-import sys
 from pathlib import Path
 
-from edge_app.adapters.files import check_writable, write_atomically
-from edge_app.console import printable
+from edge_app.adapters.files import check_writable
 from edge_app.errors import BadInput
-from edge_app.formats.model import encode
-from eigendoor_trainer.console import plural
-from eigendoor_trainer.device.history import note_training
+from eigendoor_trainer.console import plural, say, warn
+from eigendoor_trainer.device.deployment import renamings
+from eigendoor_trainer.device.records import model_before
 from eigendoor_trainer.networks import offer_networks, retraining_advice
 from eigendoor_trainer.photos.gallery import read_gallery
+from eigendoor_trainer.photos.locks import TRAINING_LOCK, locked
 from eigendoor_trainer.priors import BUILTIN, choose_prior
 from eigendoor_trainer.progress import with_progress
 from eigendoor_trainer.recipes import choose_trainer
 from eigendoor_trainer.summary import print_summary
+from eigendoor_trainer.training.person_ids import inherited_ids
+from eigendoor_trainer.training.saving import save_model
 
 
 def train(
@@ -30,15 +31,17 @@ def train(
     if network not in (None, BUILTIN) and recipe != "default":
         raise BadInput(f"the {recipe} recipe has no network; leave out --network or --recipe")
     check_writable(output)
-    gallery = read_gallery(photos, strangers)
+    read_gallery(photos, strangers)  # a wrong folder is refused before anything is asked, or written in it
     if network is None and recipe == "default" and eigenfaces is None and offer:
         offer_networks()
     trainer = choose_trainer(recipe, choose_prior(prior, network if recipe == "default" else BUILTIN), eigenfaces)
-    enrolment = trainer(gallery, with_progress)
-    write_atomically(output, encode(enrolment.model))
-    note_training(photos, output, strangers)
+    with locked(photos, TRAINING_LOCK):
+        before = model_before(photos, output)
+        gallery = read_gallery(photos, strangers, inherited_ids(photos, before))
+        enrolment = trainer(gallery, with_progress)
+        save_model(enrolment.model, output, gallery, strangers)
     print_summary(enrolment, gallery)
     people = plural(len(enrolment.model.people), "person", "people")
-    print(printable(f"Wrote {output}: model {enrolment.model.id}, {people}."))
+    say(*renamings(before, enrolment.model), f"Wrote {output}: model {enrolment.model.id}, {people}.")
     if network is None and (advice := retraining_advice(enrolment.model, hint=True)):
-        print(advice, file=sys.stderr)
+        warn(advice)

@@ -6,20 +6,20 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, NoReturn, cast
+from typing import IO, Any, NoReturn, cast
 
 from edge_app.errors import BadInput, Fault, TooNew
 from edge_app.formats.envelope import HEAD, MAX_LINE_BYTES, Envelope, read_envelope
-from edge_app.formats.model import Model, encode
+from edge_app.formats.exchange import Answer, Greeting, Refusal, Request
+from eigendoor_trainer.device.history import Door
 
 # So that a device that loses power ends the command. Everything else is left to the user's own configuration.
 SSH_OPTIONS = ("-T", "-o", "ConnectTimeout=15", "-o", "ServerAliveInterval=10", "-o", "ServerAliveCountMax=3")
 MAX_BANNER_LINES = 200  # that a login script may print before the greeting
-MODEL_ID = "[0-9a-f]{8}"
 NOT_FOUND = 127  # a shell's exit code
+NOT_ON_THE_NETWORK = ("resolve hostname", "connect to host")
 
 
 def local_folder(target: str) -> Path | None:
@@ -30,9 +30,29 @@ def local_folder(target: str) -> Path | None:
     return Path(target).expanduser().absolute() if is_path else None
 
 
+def name_of(target: str) -> str:
+    """As it is remembered. Raises BadInput if it is not a TARGET."""
+    _command(target)
+    return str(local_folder(target) or target)
+
+
+def is_empty_folder(name: str) -> bool:
+    """Or a missing one. A host is never that."""
+    with suppress(OSError):
+        return os.path.isabs(name) and not (os.path.isdir(name) and os.listdir(name))
+    return False
+
+
+def connect(door: Door) -> "Device":
+    """A disk that is not mounted leaves an empty folder, which must not pass for a door that holds nothing."""
+    if door.in_use and is_empty_folder(door.target):
+        raise Fault(f"{door.target}: this state folder is missing or empty; mount it")
+    return Device(door.target)
+
+
 class Device:
     def __init__(self, target: str) -> None:
-        self.name = str(local_folder(target) or target)
+        self.name = name_of(target)
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         try:
             self._process = subprocess.Popen(
@@ -42,7 +62,8 @@ class Device:
             raise BadInput("ssh is not installed; install OpenSSH's client") from error
         self._requests, self._answers = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
         lines = (self._answers.readline(MAX_LINE_BYTES) for _ in range(MAX_BANNER_LINES))
-        self._read(next((found[0] for line in lines if (found := HEAD.search(line))), b""))
+        head = next((found[0] for line in lines if (found := HEAD.search(line))), b"")
+        self._protocol = Greeting.read(self._read(head)).protocol
 
     def __enter__(self) -> "Device":
         return self
@@ -50,16 +71,20 @@ class Device:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def ask(self, do: str, parts: Sequence[bytes] = (), **fields: object) -> Envelope:
+    def ask(self, request: Request[Answer]) -> Answer:
+        self.require(type(request))
         with suppress(OSError):  # if the other end has gone, reading says why
-            self._requests.write(Envelope({"do": do, **fields}, list(parts)).encode())
+            self._requests.write(request.envelope().encode())
             self._requests.flush()
         answer = self._read()
         if "error" in answer.fields:
-            raise (BadInput if answer.fields.get("bad_input") else Fault)(
-                f"{self.name}: {answer.get('error', str)[:500]}"
-            )
-        return answer
+            refusal = Refusal.read(answer)
+            raise (BadInput if refusal.bad_input else Fault)(f"{self.name}: {refusal.error[:500]}")
+        return request.read_answer(answer)
+
+    def require(self, kind: type[Request[Any]]) -> None:
+        if self._protocol < kind.since:
+            raise BadInput(f"{self.name}: its eigendoor is too old for this; upgrade it there with the installer")
 
     def close(self) -> str:
         """Returns the last line of the other end's standard error."""
@@ -94,8 +119,9 @@ class Device:
             raise BadInput(said if said.startswith(self.name) else f"{self.name}: {said}")
         if self._process.returncode == NOT_FOUND:
             raise BadInput(f"{self.name}: eigendoor is not installed there; run its installer on the device")
-        if "resolve hostname" in said:
-            raise BadInput(f"{self.name}: no such host; check the name, or for a folder write ./{self.name}")
+        if any(words in said for words in NOT_ON_THE_NETWORK):  # a board that is off loses its .local name too
+            folder = f", or for a folder write ./{self.name}" if re.fullmatch(r"[\w-]+", self.name) else ""
+            raise Fault(f"{self.name}: it cannot be reached ({said}); check that it is on, and its name{folder}")
         if said.startswith("sudo:"):
             raise BadInput(f"{self.name}: this user has no access; on the device, run: sudo ./install.sh --user NAME")
         raise Fault(f"{self.name}: {said}; check that you can log in there with ssh")
@@ -110,20 +136,3 @@ def _command(target: str) -> list[str]:
     host, state_dir = found[1] or re.sub(r"[\[\]]", "", found[3]), found[2] or found[4]
     remote = ["eigendoord", "exchange", *([f"--state-dir={state_dir}"] if state_dir else [])]
     return ["ssh", *SSH_OPTIONS, "--", host, shlex.join(remote)]
-
-
-def send_model(model: Model, device: Device) -> str:
-    """Returns what to tell the user."""
-    answer = device.ask("deploy", [encode(model)])
-    if answer.get("model_id", str) != model.id:
-        raise Fault(f"{device.name}: it stored another model than {model.id}; upgrade eigendoor there")
-    return f"Deployed model {model.id} to {device.name}. {daemon_report(answer, device)}"
-
-
-def daemon_report(answer: Envelope, device: Device) -> str:
-    running = answer.get("running", str, f"({MODEL_ID})?")
-    if running and running != answer.fields["model_id"]:
-        raise Fault(
-            f"{device.name}: the model is stored, but the daemon stays on {running}; run eigendoord doctor there"
-        )
-    return "The daemon is using it." if running else "No daemon is running there; it will use it when it starts."

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -11,6 +12,9 @@ import numpy as np
 from edge_app.core.arrays import ImageArray
 from edge_app.core.matching.matcher import MatchResult, score_of
 from edge_app.core.matching.rates import TARGET_FPIR
+from eigendoor_trainer.photos.file_names import file_of, shortened
+from eigendoor_trainer.photos.image_io import Unreadable
+from eigendoor_trainer.photos.thumbnails import thumbnail
 from eigendoor_trainer.training.cross_validation import PersonEvaluation
 from eigendoor_trainer.training.enrolment import Enrolment
 from eigendoor_trainer.training.label_cleaning import Sample, SelectedPhotos
@@ -34,9 +38,10 @@ def sentences(evaluation: PersonEvaluation) -> list[str]:
     return lines + [f"Add {advice}." for advice in evaluation.advice]
 
 
-def page(enrolment: Enrolment, evaluations: Sequence[PersonEvaluation], strictness: str) -> str:
+def page(enrolment: Enrolment, evaluations: Sequence[PersonEvaluation], strictness: str, root: Path) -> str:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters |= {"data_url": _data_url, "sentences": sentences, "worst_first": _worst_first}
+    environment.filters |= {"data_url": _data_url, "sentences": sentences, "worst_first": worst_first}
+    environment.filters |= {"photo_url": _photo_url, "shortened": lambda path: shortened(file_of(path), root)}
     crops = [sample.look.crop for selected in enrolment.selections.values() for sample in selected.used[:MAX_CROPS]]
     return environment.from_string(TEMPLATE.read_text("utf-8")).render(
         enrolment=enrolment,
@@ -44,10 +49,11 @@ def page(enrolment: Enrolment, evaluations: Sequence[PersonEvaluation], strictne
         strictness=strictness,
         threshold=score_of(TARGET_FPIR[strictness]),
         eigenfaces=_eigenfaces(crops),
+        max_crops=MAX_CROPS,
     )
 
 
-def _worst_first(selected: SelectedPhotos, evaluation: PersonEvaluation) -> list[tuple[Sample, MatchResult | None]]:
+def worst_first(selected: SelectedPhotos, evaluation: PersonEvaluation) -> list[tuple[Sample, MatchResult | None]]:
     """The photos to show, each with its result. Those that were not tried come last."""
     tried = {trial.sample: trial.result for trial in evaluation.trials}
     ordered = sorted(selected.used, key=lambda sample: tried[sample].score if sample in tried else 2)
@@ -61,6 +67,12 @@ def _eigenfaces(crops: Sequence[ImageArray]) -> dict[str, ImageArray]:
     eigenfaces = np.linalg.svd(faces - mean, full_matrices=False)[2][: min(EIGENFACES, len(crops) - 1)]
     pictures = {"mean face": mean} | {f"{n}": 128 + 127 * u / np.abs(u).max() for n, u in enumerate(eigenfaces, 1)}
     return {caption: picture.reshape(crops[0].shape).astype(np.uint8) for caption, picture in pictures.items()}
+
+
+def _photo_url(path: Path) -> str:
+    with suppress(Unreadable):
+        return "data:image/jpeg;base64," + base64.b64encode(thumbnail(path)).decode()
+    return ""
 
 
 def _data_url(picture: ImageArray) -> str:

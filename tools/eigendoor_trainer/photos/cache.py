@@ -22,6 +22,7 @@ from edge_app.errors import BadInput
 from edge_app.formats.envelope import Envelope, read_envelope
 from edge_app.formats.model import Model
 from eigendoor_trainer.photos.extraction import PhotoFaces, extract_faces
+from eigendoor_trainer.photos.file_names import file_of, still_number
 
 # A row's layout is part of its key, so that rows in another are never read.
 LAYOUT = " ".join(each.name for each in fields(Quality))
@@ -87,10 +88,11 @@ def _change(database: sqlite3.Connection, statement: str, rows: Sequence[tuple[o
 def _key(path: Path, space_id: str) -> bytes:
     """Empty for what cannot be read. An archive gives many files one size and date, so the start is read too."""
     with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
+        if file_of(path).is_file():
+            with file_of(path).open("rb") as file:
                 status = os.fstat(file.fileno())
-                identity = f"{VERSION} {LAYOUT} {space_id} {status.st_ino} {status.st_size} {status.st_mtime_ns} "
+                identity = f"{VERSION} {LAYOUT} {space_id} {still_number(path)} "
+                identity += f"{status.st_ino} {status.st_size} {status.st_mtime_ns} "
                 return hashlib.sha256(identity.encode() + file.read(HASHED_BYTES)).digest()
     return b""
 

@@ -12,6 +12,7 @@ from edge_app.adapters.tflite import TfliteGraph
 from edge_app.core.look import Look
 from edge_app.formats.model import Model
 from eigendoor_trainer.photos.image_io import Unreadable, read_photo
+from eigendoor_trainer.photos.rotation import looks_at_any_rotation
 
 THREADS = min(os.cpu_count() or 1, 8)  # each may hold a 50-megapixel photo
 
@@ -23,6 +24,16 @@ class PhotoFaces:
     width: int = 0
     height: int = 0
     problem: str = ""  # why the file could not be read
+
+    @property
+    def clear_looks(self) -> list[Look]:
+        return [look for look in self.looks if not look.quality.reject_reason]
+
+    @property
+    def central_look(self) -> Look | None:
+        """The clear face nearest the middle."""
+        middle = complex(self.width, self.height) / 2
+        return min(self.clear_looks, key=lambda look: abs(look.face.centre - middle), default=None)
 
 
 def extract_faces(model: Model, paths: Sequence[Path]) -> Iterator[PhotoFaces]:
@@ -36,7 +47,11 @@ def extract_faces(model: Model, paths: Sequence[Path]) -> Iterator[PhotoFaces]:
             return PhotoFaces(path, [], problem=str(error))
         if not hasattr(per_thread, "analyser"):
             per_thread.analyser = make_analyser(model, TfliteGraph)
-        return PhotoFaces(path, per_thread.analyser.looks(photo), photo.shape[1], photo.shape[0])
+        if model.recipe.independent_of_people:
+            looks = looks_at_any_rotation(per_thread.analyser, photo)[0]
+        else:  # a face space of a few people's photos finds faces in too much else
+            looks = per_thread.analyser.looks(photo)
+        return PhotoFaces(path, looks, photo.shape[1], photo.shape[0])
 
     with ThreadPoolExecutor(THREADS) as pool:
         try:

@@ -1,52 +1,56 @@
 """The photo folder: one sub-folder a person."""
 
-import hashlib
-import itertools
+import json
 import os
-import re
-import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from edge_app.core.matching.matcher import Person
 from edge_app.errors import BadInput
+from edge_app.formats.exchange import digest
 from edge_app.formats.model import MAX_PEOPLE
+from edge_app.formats.names import appearance, is_bin, is_clutter, is_of_an_export, name_key, person_named, why_nobody
+from eigendoor_trainer.photos.file_names import RAW_PHOTOS, is_crop, with_stills
+from eigendoor_trainer.photos.markers import with_ids
 
 STRANGERS, INBOX, NOT_FACES = "_strangers", "_inbox", "_not_faces"
-MAX_PHOTOS = 10_000  # in one folder
+MAX_PHOTOS = 10_000  # in one folder. A door's crops are not counted, since one spool may hold more
+MAX_TRAINED_CROPS = 1000  # of one person, the latest
 MAX_DEPTH = 32
 
-# What systems and photo programs leave beside photos. Hidden files are ignored too.
-CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@eadir", "__macosx", "$recycle.bin", "#recycle"}
-CLUTTER |= {"system volume information", "lost+found"}
-SIDECARS = (".aae", ".xmp", ".json", ".ini", ".pp3", ".dop", ":zone.identifier")
-LIVE_VIDEOS = (".mov", ".mp4", ".mp")  # beside a photo of the same name, these are its Live Photo or motion photo
+LIVE_VIDEOS = (".mov", ".mp4", ".mp")
+COMPANIONS = LIVE_VIDEOS + RAW_PHOTOS  # beside a photo of the same name, these are another form of it
 
 
 @dataclass(frozen=True)
 class Gallery:
+    """Its paths are of pictures, so a video stands as its stills."""
+
     root: Path
     people: dict[Person, list[Path]]
     strangers: list[Path]
-    loose: list[Path]  # files in no person's folder
+    unused: dict[Path, str] = field(default_factory=dict)  # what is in no person's folder, each with the reason
+    folders: dict[Person, list[Path]] = field(default_factory=dict)
+    digest: str = ""  # see listing_digest()
 
 
-def read_gallery(root: Path, more_strangers: Path | None = None) -> Gallery:
+def read_gallery(root: Path, more_strangers: Path | None = None, inherited: Mapping[str, str] | None = None) -> Gallery:
     """False detections in `_not_faces` count as strangers, so that they are never named."""
-    entries = _entries(root)
-    stranger_folders = [
-        entry for entry in entries if entry.is_dir() and entry.name.lower().strip() in (STRANGERS, NOT_FACES)
-    ]
-    strangers = [path for folder in filter(None, (more_strangers, *stranger_folders)) for path in files_in(folder)]
-    loose = [entry for entry in entries if not entry.is_dir()]
-    people = {
-        person: [path for folder in folders for path in files_in(folder)]
-        for person, folders in people_folders(root).items()
-        if not (more_strangers and any(map(more_strangers.samefile, folders)))
+    check_level(root)
+    folders = {
+        person: own
+        for person, own in people_folders(root, inherited).items()
+        if not (more_strangers and more_strangers.exists() and any(map(more_strangers.samefile, own)))
     }
+    listing = {folder: files_in(folder) for folder in trained_folders(root)}
+    people = {person: pictures_of([path for each in own for path in listing[each]]) for person, own in folders.items()}
+    strangers = files_in(more_strangers) if more_strangers else []
+    strangers += [path for folder in stranger_folders(root) for path in listing[folder]]
+    reasons = {path: why_nobody(path.name) if path.is_dir() else "not in a person's folder" for path in entries(root)}
+    unused = {path: reason for path, reason in reasons.items() if reason}
     if not any(people.values()):
-        found = "its photos are not in sub-folders" if loose and not people else "no photos"
+        found = "its photos are not in sub-folders named for people" if unused and not people else "no photos"
         raise BadInput(
             f"{root}: {found}; make one sub-folder a person, such as {root / 'Anna'}, with their photos in it"
         )
@@ -54,65 +58,106 @@ def read_gallery(root: Path, more_strangers: Path | None = None) -> Gallery:
         raise BadInput(f"{root}: {len(people)} people, and a model holds {MAX_PEOPLE}; is this the right folder?")
     spellings: dict[str, str] = {}
     for person in people:
-        if (other := spellings.setdefault(person.name.casefold(), person.name)) != person.name:
+        if (other := spellings.setdefault(name_key(person.name), person.name)) != person.name:
             raise BadInput(f"{root}: {other} and {person.name} differ only in case; merge the folders, or rename one")
-    if len({person.id for person in people}) < len(people):
-        raise BadInput(f"{root}: two names give the same person id; change the spelling of the newest folder")
-    return Gallery(root, people, strangers, loose)
+    return Gallery(root, people, with_stills(strangers), unused, folders, listing_digest(listing))
 
 
-def people_folders(root: Path) -> dict[Person, list[Path]]:
-    """Two folders are one person's if their names differ only in spaces, or in how accents are stored."""
+def people_folders(root: Path, inherited: Mapping[str, str] | None = None) -> dict[Person, list[Path]]:
+    """Folders whose names look the same are one person's. `inherited` has ids by name, for folders with no marker."""
     people: dict[Person, list[Path]] = {}
-    for entry in _entries(root):
-        if entry.is_dir() and entry.name.lower().strip() not in (STRANGERS, INBOX, NOT_FACES):
+    by_appearance: dict[str, Person] = {}
+    for entry, is_folder in entries(root).items():
+        if is_folder and not _is_ours(entry) and not why_nobody(entry.name):
             try:
-                people.setdefault(person_named(entry.name), []).append(entry)
+                person = by_appearance.setdefault(appearance(entry.name), person_named(entry.name))
             except BadInput as error:
                 raise BadInput(f"{entry}: this folder's name is not readable text; rename it") from error
-    return people
+            people.setdefault(person, []).append(entry)
+    return {lasting: people[person] for person, lasting in with_ids(people, inherited or {}).items()}
 
 
-def person_named(text: str) -> Person:
-    """The id depends on the name alone, so it survives retraining, and on no system's way of storing accents."""
-    name = " ".join(unicodedata.normalize("NFC", text).split())
-    if not name or any(unicodedata.category(letter) in ("Cs", "Cc") for letter in name):
-        raise BadInput(f"{text!r} is not a name; use letters that can be printed")
-    letters = unicodedata.normalize("NFKD", name.casefold()).encode("ascii", "ignore").decode()
-    slug = "-".join(re.findall("[a-z0-9]+", letters))[:40].rstrip("-")
-    digest = hashlib.sha256(name.encode()).hexdigest()
-    return Person(f"{slug}-{digest[:4]}" if slug else f"person-{digest[:8]}", name)
+def stranger_folders(root: Path) -> list[Path]:
+    return [entry for entry in entries(root) if _is_ours(entry) and name_key(entry.name) != INBOX and entry.is_dir()]
+
+
+def trained_folders(root: Path) -> list[Path]:
+    return [*(folder for own in people_folders(root).values() for folder in own), *stranger_folders(root)]
+
+
+def listing_digest(listing: Mapping[Path, Sequence[Path]]) -> str:
+    """Of the names in the trained folders, to tell whether a model has seen them as they are."""
+    names = sorted((folder.name, [path.name for path in files]) for folder, files in listing.items() if files)
+    return digest(json.dumps(names).encode())
+
+
+def pictures_in(folders: Sequence[Path]) -> list[Path]:
+    return pictures_of([path for folder in folders for path in files_in(folder)])
+
+
+def pictures_of(files: Sequence[Path]) -> list[Path]:
+    """What training reads of one person's files."""
+    older = set(sorted(filter(is_crop, files), key=lambda path: path.name)[:-MAX_TRAINED_CROPS])
+    return with_stills(path for path in files if path not in older)
 
 
 def files_in(folder: Path) -> list[Path]:
-    files = list(itertools.islice(_walk(folder, {folder.resolve()}, 0), MAX_PHOTOS + 1))
-    if len(files) > MAX_PHOTOS:
-        raise BadInput(f"{folder}: more than {MAX_PHOTOS} files; keep a choice of photos")
+    files, photos = [], 0
+    for path in _walk(folder, {folder.resolve()}, 0):
+        files.append(path)
+        photos += not is_crop(path)
+        if photos > MAX_PHOTOS:
+            raise BadInput(f"{folder}: more than {MAX_PHOTOS} files; keep a choice of photos")
     return files
+
+
+def entries(folder: Path) -> dict[Path, bool]:
+    """Its files and folders, without clutter, each with whether it is a folder."""
+    try:
+        with os.scandir(folder) as found:
+            kinds = {each.name: os.path.isdir(each) if each.is_symlink() else each.is_dir() for each in found}
+    except OSError as error:
+        raise BadInput(f"{folder}: {error.strerror}; give a folder of photos that you can read") from error
+    names = sorted(name for name in kinds if not is_clutter(name))
+    parts = [os.path.splitext(name.lower()) for name in names]
+    stems = {stem for stem, suffix in parts if suffix and suffix not in COMPANIONS}
+    return {
+        folder / name: kinds[name]
+        for name, (stem, suffix) in zip(names, parts, strict=True)
+        if not (suffix in COMPANIONS and (stem in stems or stem + suffix in stems))  # PXL_1.MP, beside PXL_1.MP.jpg
+    }
 
 
 def _walk(folder: Path, seen: set[Path], depth: int) -> Iterator[Path]:
     """Links are followed, except back to a folder that is seen already or that holds this one."""
     if depth > MAX_DEPTH:
         raise BadInput(f"{folder}: folders nest more than {MAX_DEPTH} deep; move the photos up")
-    for entry in _entries(folder):
-        if not entry.is_dir():
+    for entry, is_folder in entries(folder).items():
+        if not is_folder:
             yield entry
-        elif (real := entry.resolve()) not in seen and real not in folder.resolve().parents:
+        elif (real := entry.resolve()) not in seen and real not in folder.resolve().parents and not is_bin(entry.name):
             seen.add(real)
             yield from _walk(entry, seen, depth + 1)
 
 
-def _entries(folder: Path) -> list[Path]:
-    try:
-        names = sorted(os.listdir(folder))
-    except OSError as error:
-        raise BadInput(f"{folder}: {error.strerror}; give a folder of photos that you can read") from error
-    stems = {stem for stem, suffix in (os.path.splitext(name.lower()) for name in names) if suffix not in LIVE_VIDEOS}
-    live = {stem + suffix for stem in stems for suffix in LIVE_VIDEOS}
-    live |= {stem for stem in stems if stem.endswith(LIVE_VIDEOS)}  # Google's PXL_1.MP, beside PXL_1.MP.jpg
-    return [folder / name for name in names if not (is_ignored(name) or name.lower() in live)]
+def _is_ours(folder: Path) -> bool:
+    return name_key(folder.name) in (STRANGERS, INBOX, NOT_FACES)
 
 
-def is_ignored(name: str) -> bool:
-    return name.startswith(".") or name.lower() in CLUTTER or name.lower().endswith(SIDECARS)
+def check_level(root: Path) -> None:
+    """Refuse what can be told from the folders' names alone. Training looks at the faces as well."""
+    if export := next((entry for entry in entries(root) if is_of_an_export(entry.name) and entry.is_dir()), None):
+        raise BadInput(
+            f"{root}: {export.name} shows that this is a photo export, whose folders are years, albums and a bin; "
+            "copy each person's album into a new folder, under their name"
+        )
+    for folder in (folder for own in people_folders(root).values() for folder in own):
+        if any(is_folder and _is_ours(entry) for entry, is_folder in entries(folder).items()):
+            raise one_level_too_high(root, folder)
+
+
+def one_level_too_high(root: Path, folder: Path) -> BadInput:
+    return BadInput(
+        f"{folder}: this holds several people's folders, and not one person's photos; give it as the photo folder "
+        f"in place of {root}, or move those folders up"
+    )

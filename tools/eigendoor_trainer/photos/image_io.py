@@ -1,20 +1,26 @@
-"""Reads a photo as a photo viewer shows it."""
+"""Reads a photo as a photo viewer shows it, or a still of a video."""
 
+import io
 import struct
 import warnings
+from contextlib import closing
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from edge_app.core.arrays import ImageArray
 from edge_app.errors import BadInput
+from eigendoor_trainer.photos.file_names import RAW_PHOTOS, STILLS, file_of, still_number
 
 MAX_PIXELS = 250_000_000  # phones reach 200 million
 # Pillow reads more, but some of its readers run other programs, such as Ghostscript.
 FORMATS = ("JPEG", "PNG", "HEIF", "AVIF", "WEBP", "TIFF", "GIF", "BMP", "PPM", "JPEG2000")
+JPEGS, JPEG_END = ("JPEG", "MPO"), b"\xff\xd9"
+WHOLE_SHARE = 0.9  # of its rows: a JPEG that breaks off sooner is called damaged
+RAW = "a camera's RAW file, of which only a thumbnail can be read; export it as JPEG"
 
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # Pillow refuses at twice this
@@ -28,11 +34,13 @@ class Unreadable(Exception):
 def read_photo(path: Path, colour: bool = False) -> ImageArray:
     """The upright photo at full size. It is grey unless it has colour and that is asked for; then blue is first."""
     try:
-        if path.exists() and not path.is_file():
+        if file_of(path).exists() and not file_of(path).is_file():
             raise Unreadable("not a file")
-        with Image.open(path, formats=FORMATS) as image:
-            if not colour:
-                image.draft("L", None)  # a JPEG then decodes its brightness alone
+        if still_number(path):
+            return _read_still(file_of(path), still_number(path), colour)
+        if path.name.lower().endswith(RAW_PHOTOS):
+            raise Unreadable(RAW)
+        with closing(_open(path, colour)) as image:
             ImageOps.exif_transpose(image, in_place=True)
             return _pixels(image, colour)
     except UnidentifiedImageError as error:
@@ -50,6 +58,41 @@ def read_required_photo(path: Path, colour: bool = False) -> ImageArray:
         return read_photo(path, colour)
     except Unreadable as error:
         raise BadInput(f"{path}: {error}") from error
+
+
+def _open(path: Path, colour: bool) -> Image.Image:
+    image = _draft(path, colour)
+    try:
+        if image.format == "TIFF" and image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1:
+            raise Unreadable(RAW)  # its first picture is marked as a reduced copy
+        if image.format in JPEGS:
+            image.load()
+        return image
+    except (OSError, Unreadable):
+        image.close()
+        if image.format not in JPEGS or path.stat().st_size > MAX_PIXELS:
+            raise
+        # Some cameras leave out a JPEG's last two bytes. Given them, the decoder fills whatever else is lost with grey.
+        image = _draft(io.BytesIO(path.read_bytes() + JPEG_END), colour)
+        if (np.asarray(image)[int(WHOLE_SHARE * image.height)] == 128).all():
+            raise
+        return image
+
+
+def _draft(file: Path | io.BytesIO, colour: bool) -> Image.Image:
+    image = Image.open(file, formats=FORMATS)
+    if not colour:
+        image.draft("L", None)  # a JPEG then decodes its brightness alone
+    return image
+
+
+def _read_still(video: Path, number: int, colour: bool) -> ImageArray:
+    from eigendoor_trainer.photos.video import picture_at  # PyAV is slow to import, and most folders have no video
+
+    picture = picture_at(video, (number - 0.5) / STILLS, colour)
+    if picture is None:
+        raise Unreadable("a video that is damaged, larger than 8K or of an unknown kind; save it as MP4")
+    return picture
 
 
 def _pixels(image: Image.Image, colour: bool) -> ImageArray:

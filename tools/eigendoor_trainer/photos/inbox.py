@@ -9,33 +9,23 @@ import itertools
 import os
 import re
 import shutil
-from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import BinaryIO
 
-from edge_app.adapters.files import flush_folder, lock, make_folder, write_atomically
-from edge_app.formats.spool_entry import AUTO_ENROLLED_ID, ENTRY_ID, Entry
+from edge_app.adapters.files import flush_folder, make_folder, write_atomically
+from edge_app.formats.names import is_clutter
+from edge_app.formats.spool_entry import AUTO_ENROLLED_ID, Entry
+from eigendoor_trainer.photos.file_names import CROP_NAME
 from eigendoor_trainer.photos.gallery import INBOX, files_in
+from eigendoor_trainer.photos.locks import WORK_FOLDER
+from eigendoor_trainer.photos.markers import MARKER
 
 UNSORTED, SEEN = "unsorted", "seen-"
-WORK_FOLDER = ".eigendoor"  # the lock, and the count that keeps a visitor's number from being used again
-LOCK_WAIT_S = 300.0
-
-CROP_NAME = re.compile(
-    rf"(?P<when>\d{{4}}-\d\d-\d\d_\d\d\.\d\d|undated)_[a-z0-9-]*(?:_as-(?P<auto_enrolled>{AUTO_ENROLLED_ID}))?"
-    rf"_(?P<crop>(?P<entry>{ENTRY_ID})-\d+)\b"
-)
+COUNT_FILE = "visitors"  # keeps a visitor's number from being used again
 
 Move = tuple[Path, Path]
-
-
-def locked(root: Path) -> BinaryIO:
-    """Whoever changes the inbox holds this, since several devices may feed it."""
-    make_folder(root / WORK_FOLDER)
-    return lock(root / WORK_FOLDER / "lock", LOCK_WAIT_S, f"{root}: another eigendoor is changing it; try again")
 
 
 def arrival_path(root: Path, entry: Entry, number: int) -> Path:
@@ -48,25 +38,20 @@ def arrival_path(root: Path, entry: Entry, number: int) -> Path:
     return root / INBOX / folder / f"{when}_{camera}{announced_as}_{entry.id}-{number}.jpg"
 
 
+def folder_paths(root: Path) -> list[Path]:
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(root / INBOX) as found:
+        names, inbox = sorted(entry.name for entry in found if entry.is_dir()), root / INBOX
+        return [inbox / name for name in names if not is_clutter(name)]
+    return []
+
+
 def folders(root: Path) -> dict[str, list[Path]]:
     """The files in each of the inbox's folders, by its name."""
-    inbox = root / INBOX
-    found = sorted(inbox.iterdir()) if inbox.is_dir() else []
-    listed = {folder.name: files_in(folder) for folder in found if folder.is_dir() and folder.name[0] not in ".@"}
-    return {name: files for name, files in listed.items() if files}
+    return {folder.name: files for folder in folder_paths(root) if (files := files_in(folder))}
 
 
 def is_visitor_folder(folder_name: str) -> bool:
     return folder_name != UNSORTED and not folder_name.startswith(SEEN)
-
-
-def by_visit(files: Iterable[Path]) -> dict[str, list[Path]]:
-    """A file that the user has put there is a visit of its own."""
-    visits = defaultdict(list)
-    for path in files:
-        found = CROP_NAME.search(path.name)
-        visits[found["entry"] if found else str(path)].append(path)
-    return dict(visits)
 
 
 def stored_crops(root: Path) -> set[str]:
@@ -81,7 +66,7 @@ def stored_crops(root: Path) -> set[str]:
 
 def new_visitor_folders(root: Path, count: int) -> list[Path]:
     """Folders for new visitors, not yet made."""
-    counter, numbers = root / WORK_FOLDER / "visitors", [0]
+    counter, numbers = root / WORK_FOLDER / COUNT_FILE, [0]
     numbers += [
         int(found[1]) for path in root.glob(f"{INBOX}/*") if (found := re.fullmatch(r"visitor-(\d+)", path.name))
     ]
@@ -107,5 +92,11 @@ def move(moves: Iterable[Move], done: list[Move]) -> None:
         for folder in {place.parent for _, place in done[before:]}:
             flush_folder(folder)
         for folder in {source.parent for source, _ in done[before:]}:
-            with suppress(OSError):
-                folder.rmdir()
+            remove_if_empty(folder)
+
+
+def remove_if_empty(folder: Path) -> None:
+    """With its marker, if nothing else is left of a person."""
+    with suppress(OSError):
+        if not folder.is_symlink() and all(name.startswith(MARKER) for name in os.listdir(folder)):
+            shutil.rmtree(folder)

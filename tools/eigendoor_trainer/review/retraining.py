@@ -1,129 +1,136 @@
-"""The page's one button: train, compare with the model before, and deploy."""
+"""Retrain and deploy: nothing is written until the user has agreed to whatever a door would lose by it."""
 
-import dataclasses
-import io
-import logging
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from edge_app.adapters.files import write_atomically
-from edge_app.adapters.model_loader import make_matcher, open_model, read_model
-from edge_app.core.matching.matcher import Person
+from edge_app.adapters.files import check_writable
+from edge_app.adapters.model_loader import open_model
 from edge_app.errors import BadInput, Fault
-from edge_app.formats.model import Model, encode
-from eigendoor_trainer.device.client import Device, send_model
-from eigendoor_trainer.device.history import note_sync, note_training
-from eigendoor_trainer.photos.extraction import PhotoFaces, extract_faces
+from edge_app.formats.model import Model
+from eigendoor_trainer.console import listed
+from eigendoor_trainer.device import records
+from eigendoor_trainer.device.client import Device, connect
+from eigendoor_trainer.device.deployment import StoredModels, renamings, send_model, surprises
+from eigendoor_trainer.photos.extraction import PhotoFaces
 from eigendoor_trainer.photos.gallery import read_gallery
+from eigendoor_trainer.photos.locks import TRAINING_LOCK, locked
 from eigendoor_trainer.priors import default_prior
 from eigendoor_trainer.recipes import trainer_like
-from eigendoor_trainer.training.enrolment import Enrolment
-from eigendoor_trainer.training.label_cleaning import Sample
+from eigendoor_trainer.review.comparison import changes
+from eigendoor_trainer.review.doors import Doors
+from eigendoor_trainer.review.jobs import Choice, Outcome, Report
+from eigendoor_trainer.training.person_ids import inherited_ids
+from eigendoor_trainer.training.saving import save_model
 
-log = logging.getLogger(__name__)
+
+@dataclass(frozen=True)
+class Order:
+    upgrade: bool = False  # start from the best prior that is installed, and not from the model's own
+    targets: Sequence[str] = ()  # only send these the model as it is
+    agreed: Sequence[str] = ()
 
 
-@dataclasses.dataclass
 class Retraining:
-    root: Path
-    model_path: Path
-    targets: Sequence[str]
-    strangers: Path | None
-    progress: dict[str, Any] = dataclasses.field(default_factory=dict)  # replaced whole, so any thread may read it
-    _busy: threading.Lock = dataclasses.field(default_factory=threading.Lock)
+    def __init__(self, doors: Doors, order: Order, report: Report) -> None:
+        self._root, self._doors, self._order, self._report = doors.root, doors, order, report
+        self._path = Path(doors.model_file().path)
+        self._reached: dict[Device, StoredModels] = {}
+        self._problems: dict[str, str] = {}  # by door
 
-    def start(self) -> None:
-        if self._busy.acquire(blocking=False):
-            self._set_progress("Starting", 0)
-            threading.Thread(target=self._run, daemon=True).start()
+    def run(self) -> Outcome:
+        self._report("Waiting for any other training or forget", None)
+        with locked(self._root, TRAINING_LOCK), ExitStack() as stack:
+            self._reach(stack)
+            if not self._order.targets:
+                return self._retrain()
+            model = open_model(self._path)[0]
+            if question := self._question(model, None):
+                return question
+            done = self._deploy(model)
+            return Outcome(self._title("Deployed", "Not deployed: {}"), list(self._problems.values()), done=done)
 
-    def _run(self) -> None:
-        try:
-            result = self._retrain()
-        except (BadInput, Fault, OSError) as error:
-            result = {"problems": [str(error)]}
-        except Exception:  # the page must not wait for ever
-            log.exception("retraining failed")
-            result = {"problems": ["Retraining failed; the terminal says why."]}
-        self.progress = {"running": False, **result}
-        self._busy.release()
+    def _retrain(self) -> Outcome:
+        """The model's prior, network and recipe are kept. With no model here yet, they are a door's."""
+        check_writable(self._path)
+        own = open_model(self._path)[0] if self._path.exists() else None
+        deployed = [stored.current for stored in self._reached.values() if stored.current]
+        before = own or next(iter(deployed), None)
+        strangers = self._doors.strangers()
+        gallery = read_gallery(self._root, strangers, inherited_ids(self._root, before))
+        base = default_prior() if self._order.upgrade or not before else before
+        enrolment = trainer_like(base)(gallery, partial(_reporting, self._report))
+        model = enrolment.model
+        if question := self._question(model, own):
+            return question
+        save_model(model, self._path, gallery, strangers)
+        done = [*renamings(before, model), f"Wrote model {model.id} to {self._path}.", *self._deploy(model)]
+        self._report("Comparing it with the model before", None)
+        return Outcome(
+            self._title("Retrained and deployed" if self._reached else "Retrained", "Retrained, but {}"),
+            list(self._problems.values()),
+            notes=enrolment.notes,
+            done=done,
+            changes=changes(next(iter(deployed), before or base), enrolment, self._root),
+        )
 
-    def _retrain(self) -> dict[str, Any]:
-        """A device that cannot be reached does not stop the others."""
-        problems, done = [], []
-        with ExitStack() as stack:
-            devices = []
-            for target in self.targets:
-                self._set_progress(f"Reaching {target}", 0)
-                try:
-                    devices.append(stack.enter_context(Device(target)))
-                except (BadInput, Fault) as error:
-                    problems.append(f"Not deployed. {error}")
-            before = self._previous_model(devices)
-            enrolment = trainer_like(before)(read_gallery(self.root, self.strangers), self._with_progress)
-            write_atomically(self.model_path, encode(enrolment.model))
-            note_training(self.root, self.model_path, self.strangers)
-            done.append(f"Wrote model {enrolment.model.id} to {self.model_path}.")
-            for device in devices:
-                self._set_progress(f"Deploying to {device.name}", 0.9)
-                try:
-                    done.append(send_model(enrolment.model, device))
-                    note_sync(self.root, device.name)
-                except (BadInput, Fault) as error:
-                    problems.append(f"Not deployed. {error}")
-        return {"done": done, "problems": problems, "notes": enrolment.notes, "changes": _changes(before, enrolment)}
+    def _reach(self, stack: ExitStack) -> None:
+        for door in map(self._doors.find, self._order.targets) if self._order.targets else self._doors.listed():
+            self._report(f"Reaching {door.target}", None)
+            try:
+                device = stack.enter_context(connect(door))
+                self._reached[device] = stored = StoredModels(device)
+                records.note_door(self._root, door.target, stored.current.id if stored.current else "", "")
+            except (BadInput, Fault, OSError) as error:
+                self._failed(door.target, error)
 
-    def _previous_model(self, devices: Sequence[Device]) -> Model:
-        """The model to improve on. Its face space is kept, with any --network, --prior or --recipe that made it."""
-        own = open_model(self.model_path)[0] if self.model_path.exists() else default_prior()
-        for device in devices:
-            for content in device.ask("model").parts[:1]:
-                deployed = read_model(io.BytesIO(content))[0]
-                if not self.model_path.exists() or own.space_id == deployed.space_id:
-                    return deployed
-        return own
+    def _question(self, model: Model, own: Model | None) -> Outcome | None:
+        """The model here stands for any door that could not be asked."""
+        lists = [
+            (f"At {device.name}", [*surprises(stored.current, model), *_returning(stored, model)])
+            for device, stored in self._reached.items()
+        ]
+        said = {line for _, lines in lists for line in lines}
+        lists.append((f"In {self._path}", [line for line in surprises(own, model) if line not in said]))
+        every = [f"{where}: {line}" for where, lines in lists for line in lines]
+        if set(every) <= set(self._order.agreed):
+            return None
+        request = {"task": "retrain", "upgrade": self._order.upgrade, "targets": self._order.targets, "agreed": every}
+        return Outcome(
+            "Is this what you mean?",
+            list(self._problems.values()),
+            lists=[(where, lines) for where, lines in lists if lines],
+            done=[f"The model is {self._path}, from the photos in {self._root}. Nothing has been changed yet."],
+            choices=[Choice("Deploy with these changes" if self._reached else "Keep these changes", request)],
+        )
 
-    def _with_progress(self, photos: Iterator[PhotoFaces], total: int) -> Iterator[PhotoFaces]:
-        for count, photo in enumerate(photos, 1):
-            self._set_progress(f"Reading photo {count} of {total}", 0.85 * count / total)
-            yield photo
+    def _deploy(self, model: Model) -> list[str]:
+        """Every door is tried, whatever happened to the one before."""
+        done = []
+        for device, stored in self._reached.items():
+            self._report(f"Deploying to {device.name}", None)
+            try:
+                done.append(send_model(model, device, bring_back=bool(stored.returning(model))))
+                records.note_deployment(self._path, model, device.name, self._root)
+            except (BadInput, Fault, OSError) as error:
+                self._failed(device.name, error)
+        return done
 
-    def _set_progress(self, step: str, share: float) -> None:
-        self.progress = {"running": True, "step": step, "share": share}
+    def _failed(self, target: str, error: Exception) -> None:
+        self._problems[target] = str(error)
+        records.note_door(self._root, target, problem=str(error))
 
-
-def _changes(before: Model, enrolment: Enrolment) -> list[dict[str, Any]]:
-    """How many of the photos now filed under each name are given that name; for strangers, any name."""
-    rows = []
-    for person, folder in enrolment.selections.items():
-        old, new = (_named(model, folder.used).count(person) for model in (before, enrolment.model))
-        skipped = [f"{path.name}: {reason}" for path, reason in folder.skipped.items()]
-        trend = "new" if person not in before.people and new else _trend(new - old)
-        rows.append(_row(person.name, len(folder.used), old, new, trend) | {"skipped": skipped})
-    rows += [
-        {"name": p.name, "trend": "removed", "skipped": []} for p in before.people if p not in enrolment.selections
-    ]
-    if samples := enrolment.strangers.used:
-        old, new = (len(_named(model, samples)) for model in (before, enrolment.model))
-        rows.append(_row("Strangers given a name", len(samples), old, new, _trend(old - new)))
-    return rows
-
-
-def _named(model: Model, samples: Sequence[Sample]) -> list[Person]:
-    """A model whose face space is made from its people has to embed the photos again."""
-    looks, matcher = [sample.look for sample in samples], make_matcher(model)
-    if not model.recipe.independent_of_people:
-        photos = zip(samples, extract_faces(model, [sample.path for sample in samples]), strict=True)
-        looks = [look for sample, photo in photos for look in photo.looks if look.face.overlaps(sample.look.face)]
-    return [person for look in looks if (person := matcher.match_looks([look]).person)]
-
-
-def _row(name: str, photos: int, before: int, after: int, trend: str) -> dict[str, Any]:
-    return {"name": name, "photos": photos, "before": before, "after": after, "trend": trend, "skipped": []}
+    def _title(self, success: str, failure: str) -> str:
+        return failure.format(f"{listed(list(self._problems))} did not get the model") if self._problems else success
 
 
-def _trend(gain: int) -> str:
-    return "better" if gain > 0 else "worse" if gain < 0 else "same"
+def _returning(stored: StoredModels, model: Model) -> list[str]:
+    return [f"{name}, who was forgotten there, will be known again." for name in stored.returning(model)]
+
+
+def _reporting(report: Report, photos: Iterator[PhotoFaces], total: int) -> Iterator[PhotoFaces]:
+    for count, photo in enumerate(photos, 1):
+        report(f"Reading photo {count} of {total}", count / total)
+        yield photo

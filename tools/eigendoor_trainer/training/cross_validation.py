@@ -9,11 +9,12 @@ import numpy as np
 from edge_app.core.matching.class_vectors import DUPLICATE_SIMILARITY, fit_class_vectors
 from edge_app.core.matching.matcher import IMPOSTOR, Matcher, MatchResult, Person
 from edge_app.core.matching.rates import CONFUSABLE_FMR
+from eigendoor_trainer.photos.file_names import by_occasion, file_of, occasion_of
 from eigendoor_trainer.training.enrolment import Enrolment
+from eigendoor_trainer.training.folder_checks import ENOUGH_PHOTOS
 from eigendoor_trainer.training.label_cleaning import Sample, embeddings
 
 MAX_TRIALS = 40  # for each person, spread evenly over their photos; each trial refits that person
-ENOUGH_PHOTOS = 5
 TURNED_YAW = 0.25  # Quality.yaw of a head about 20 degrees to one side
 MIN_BRIGHTNESS_RATIO = 1.5  # of the brightest face to the darkest
 
@@ -52,12 +53,14 @@ def _evaluate_person(enrolment: Enrolment, owner: int, strictness: str) -> Perso
     others = model.classes.without(owner)
     without = Matcher(model.people, others, calibration, strictness)
     vectors, trials, confusions = embeddings(samples), [], Counter[Person]()
+    occasions = np.array([occasion_of(sample.path) for sample in samples])
     for index in np.unique(np.linspace(0, len(samples) - 1, MAX_TRIALS).round().astype(int)):
         sample, vector = samples[index], vectors[index]
         close = others.owners[others.vectors @ vector > calibration.pairs.threshold_at(CONFUSABLE_FMR)]
         confusions.update(model.people[other] for other in set(close) - {IMPOSTOR})
-        # Its near-duplicates are held out with it, or each photo of a burst would match the next.
-        rest = [samples[row].look for row in np.flatnonzero(vectors @ vector <= DUPLICATE_SIMILARITY)]
+        # Its near-duplicates and the rest of its visit or video are held out with it, or each would match the next.
+        apart = (vectors @ vector <= DUPLICATE_SIMILARITY) & (occasions != occasions[index])
+        rest = [samples[row].look for row in np.flatnonzero(apart)]
         if rest:
             own = fit_class_vectors([rest], strangers, calibration)
             own = own.select(own.owners != IMPOSTOR)
@@ -69,13 +72,13 @@ def _evaluate_person(enrolment: Enrolment, owner: int, strictness: str) -> Perso
 
 
 def _advice(evaluation: PersonEvaluation, samples: list[Sample]) -> list[str]:
-    advice = []
-    if len(samples) < ENOUGH_PHOTOS:
-        advice.append(f"{ENOUGH_PHOTOS - len(samples)} or more further photos, from different days")
+    advice, count = [], len(by_occasion(sample.path for sample in samples))
+    if count < ENOUGH_PHOTOS:
+        advice.append(f"{ENOUGH_PHOTOS - count} or more further photos, from different days")
     elif not evaluation.trials:
         advice.append("photos from different days: these are all nearly the same")
-    if missed := [trial.sample.path.name for trial in evaluation.trials if trial.result.person is None]:
-        advice.append(f"more like {', '.join(missed[:3])}, which the other photos do not cover")
+    if missed := {file_of(trial.sample.path).name: 0 for trial in evaluation.trials if trial.result.person is None}:
+        advice.append(f"more like {', '.join(list(missed)[:3])}, which the other photos do not cover")
     if all(sample.look.quality.yaw < TURNED_YAW for sample in samples):
         advice.append("a photo with the head turned a little to one side")
     brightness = [sample.look.crop[16:56, 16:48].mean() for sample in samples]

@@ -12,6 +12,7 @@ from edge_app.core.matching.matcher import aggregate_embeddings
 from edge_app.formats.model import Model
 from eigendoor_trainer.photos import inbox
 from eigendoor_trainer.photos.cache import extract_faces_cached
+from eigendoor_trainer.photos.file_names import by_occasion
 from eigendoor_trainer.photos.gallery import INBOX
 from eigendoor_trainer.progress import with_progress
 
@@ -19,12 +20,10 @@ from eigendoor_trainer.progress import with_progress
 def group_unsorted(root: Path, prior: Model) -> set[Path]:
     """Returns the folders that gained a visit. The caller holds the inbox's lock."""
     folders = inbox.folders(root)
-    new = inbox.by_visit(folders.get(inbox.UNSORTED, ()))
+    new = by_occasion(folders.get(inbox.UNSORTED, ()))
     if not new:
         return set()
-    old = {
-        root / INBOX / name: inbox.by_visit(files) for name, files in folders.items() if inbox.is_visitor_folder(name)
-    }
+    old = {root / INBOX / name: by_occasion(files) for name, files in folders.items() if inbox.is_visitor_folder(name)}
     # Part of a visit may be in a folder already, if an earlier sync was cut short.
     folder_of = {key: folder for folder, visits in old.items() for key in visits if key in new}
     looks = central_looks(
@@ -56,10 +55,7 @@ def group_unsorted(root: Path, prior: Model) -> set[Path]:
 
 def central_looks(model: Model, paths: Iterable[Path], progress: bool = True) -> dict[Path, Look]:
     """The clear face nearest the middle of each crop that has one. Users add photos too, so others may be in it."""
-    listed, looks = list(paths), {}
+    listed = list(paths)
     photos = extract_faces_cached(model, listed)
-    for photo in with_progress(photos, len(listed)) if progress else photos:
-        middle = complex(photo.width, photo.height) / 2
-        if clear := [look for look in photo.looks if not look.quality.reject_reason]:
-            looks[photo.path] = min(clear, key=lambda look: abs(look.face.centre - middle))
-    return looks
+    photos = with_progress(photos, len(listed)) if progress else photos
+    return {photo.path: look for photo in photos if (look := photo.central_look)}

@@ -1,5 +1,6 @@
 """Label cleaning: picks the faces in a person's folder that really are that person, and says why others are not."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ from edge_app.core.matching.calibration import ImpostorDistribution
 from edge_app.core.matching.matcher import Person
 from edge_app.core.matching.rates import LIKE_MEAN_FMR, LIKE_ONE_FMR, TWO_PEOPLE_FMR
 from eigendoor_trainer.photos.extraction import PhotoFaces
+from eigendoor_trainer.photos.file_names import file_of, occasion_of
 
 OUTLIER_SHARE = 0.45  # of the folder's median similarity: a stranger at the same camera can pass LIKE_MEAN_FMR
 MISFILED_LEAD = 0.15  # a face this much more like another person than like its own folder is that other person
@@ -38,6 +40,12 @@ class SelectedPhotos:
     used: list[Sample] = field(default_factory=list)
     skipped: dict[Path, str] = field(default_factory=dict)
 
+    def skipped_pictures(self) -> dict[Path, str]:
+        """To show the user: a video is among them only if none of its stills is used, and then once."""
+        used = {file_of(sample.path) for sample in self.used}
+        first = {file_of(path): path for path in sorted(self.skipped, reverse=True) if file_of(path) not in used}
+        return {path: self.skipped[path] for path in sorted(first.values())}
+
 
 def embeddings(samples: Sequence[Sample]) -> FloatArray:
     return np.array([sample.look.embedding for sample in samples])
@@ -49,14 +57,14 @@ def clean_labels(
     selections = {person: SelectedPhotos() for person in photos}
     candidates = {person: _candidates(photos[person], selections[person].skipped) for person in photos}
     groups = {person: _leading_groups(samples, pairs) for person, samples in candidates.items()}
-    undisputed = {person: _centroid(tied[0]) for person, tied in groups.items() if len(tied) == 1}
+    undisputed = {person: centroid_of(tied[0]) for person, tied in groups.items() if len(tied) == 1}
     for person, selected in selections.items():
         tied = groups[person]
         if len(tied) > 1:  # a couple in every photo, say: one of the two may be known from another folder
             tied = [
                 group
                 for group in tied
-                if not _closest_person(_centroid(group), undisputed, pairs.threshold_at(LIKE_ONE_FMR))
+                if not _closest_person(centroid_of(group), undisputed, pairs.threshold_at(LIKE_ONE_FMR))
             ]
         if len(tied) == 1:
             others = {other: centroid for other, centroid in undisputed.items() if other != person}
@@ -70,13 +78,15 @@ def clean_labels(
 def _candidates(photos: Sequence[PhotoFaces], skipped: dict[Path, str]) -> list[Sample]:
     """Every clear face of every distinct photo."""
     samples, first_with = [], dict[bytes, Path]()
+    counts = Counter(occasion_of(photo.path) for photo in photos if photo.clear_looks)
     for photo in photos:
         if not photo.looks:
             skipped[photo.path] = photo.problem or "no face found"
         elif (first := first_with.setdefault(photo.looks[0].crop.tobytes(), photo.path)) != photo.path:
-            skipped[photo.path] = f"duplicate of {first.name}"
+            skipped[photo.path] = f"duplicate of {file_of(first).name}"
         else:
-            supports = _supports(photo)
+            # A visit or a video gives many pictures of one moment, which must not outvote a few photos.
+            supports = [support / (counts[occasion_of(photo.path)] or 1) ** 0.5 for support in _supports(photo)]
             clear = [
                 (look, support)
                 for look, support in zip(photo.looks, supports, strict=True)
@@ -109,7 +119,7 @@ def _leading_groups(samples: Sequence[Sample], pairs: ImpostorDistribution) -> l
     tied = [group for group, support in zip(groups, supports, strict=True) if support >= least]
     together = [sample for group in tied for sample in group]
     if len(tied) > 1 and len({sample.path for sample in together}) == len(together):
-        centroids = np.array([_centroid(group) for group in tied])
+        centroids = np.array([centroid_of(group) for group in tied])
         if (centroids @ centroids.T).min() >= pairs.threshold_at(TWO_PEOPLE_FMR):
             return [together]
     return tied
@@ -148,8 +158,13 @@ def _select(
     own = dict(zip(group, _leave_one_out(vectors), strict=True))
     median = np.median(list(own.values()))
     # Outliers are measured against the more typical half alone, or two similar outliers would both pass.
-    core = _centroid([sample for sample in group if own[sample] >= median])
+    core = centroid_of([sample for sample in group if own[sample] >= median])
     least, close = OUTLIER_SHARE * median, pairs.threshold_at(LIKE_ONE_FMR)
+    # Likewise, several misfiled photos would vouch for each other, so each is measured against the rest without them.
+    doubted = nearer_to_others(group, others, pairs)
+    if 0 < len(doubted) <= len(group) / 2:
+        rest = centroid_of([sample for sample in group if sample not in doubted])
+        own |= {sample: rest @ sample.look.embedding for sample in doubted}
     for sample, vector in zip(group, vectors, strict=True):
         misfiled = _closest_person(vector, others, max(own[sample] + MISFILED_LEAD, close))
         if not misfiled and (core @ vector >= least or np.count_nonzero(vectors @ vector >= least + MISFILED_LEAD) > 2):
@@ -166,12 +181,22 @@ def _select(
             selected.skipped.setdefault(sample.path, reason)
 
 
+def nearer_to_others(
+    samples: Sequence[Sample], others: Mapping[Person, FloatArray], pairs: ImpostorDistribution
+) -> list[Sample]:
+    """Those that are more like another person's centroid than like the rest of them."""
+    own, close = _leave_one_out(embeddings(samples)), pairs.threshold_at(LIKE_ONE_FMR)
+    return [
+        s for s, like in zip(samples, own, strict=True) if _closest_person(s.look.embedding, others, max(like, close))
+    ]
+
+
 def _leave_one_out(vectors: FloatArray) -> FloatArray:
     """Each vector's similarity to the mean of the rest; 1 for a vector on its own."""
     return (vectors * l2_normalise(vectors.sum(axis=0) - vectors)).sum(axis=1) if len(vectors) > 1 else np.ones(1)
 
 
-def _centroid(samples: Sequence[Sample]) -> FloatArray:
+def centroid_of(samples: Sequence[Sample]) -> FloatArray:
     return l2_normalise(embeddings(samples).sum(axis=0))
 
 

@@ -1,0 +1,63 @@
+"""Reaches every model file and door that belongs to a photo folder, or says which cannot be reached."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from edge_app.adapters.model_loader import open_model
+from edge_app.errors import BadInput, Fault
+from edge_app.formats.exchange import Forget
+from edge_app.formats.model import Model
+from eigendoor_trainer.device.client import Device, connect, name_of
+from eigendoor_trainer.device.deployment import StoredModels
+from eigendoor_trainer.device.history import Door, History
+from eigendoor_trainer.device.records import models_nearby, moved_to
+
+
+@dataclass
+class Holders:
+    files: dict[Path, Model] = field(default_factory=dict)
+    nearby: dict[Path, Model] = field(default_factory=dict)  # not known to be this folder's
+    moves: dict[str, Path] = field(default_factory=dict)  # from the place that is remembered
+    doors: dict[Device, StoredModels] = field(default_factory=dict)
+
+    @property
+    def models(self) -> list[Model]:
+        """All but the nearby ones."""
+        on_doors = (model for stored in self.doors.values() for model in (stored.current, stored.previous) if model)
+        return [*self.files.values(), *on_doors]
+
+
+def reach(history: History, paths: Sequence[Path], targets: Sequence[str] | None, stack: ExitStack) -> Holders:
+    """`paths` and `targets` are besides those in the history; None leaves out all doors. The stack closes the doors."""
+    holders = Holders({path.resolve(): open_model(path)[0] for path in paths}, models_nearby(history))
+    failures: list[tuple[Exception, str]] = []
+    for record in history.models:
+        path = Path(record.path)
+        try:
+            if not os.path.lexists(path):
+                moved = moved_to(record, (holders.files | holders.nearby).items())
+                if not moved:
+                    raise BadInput(f"{path}: this model has been moved or deleted; name its new place with --model")
+                path = holders.moves[record.path] = moved
+            holders.files[path.resolve()] = open_model(path)[0]
+        except BadInput as error:
+            failures.append((error, record.path))
+    holders.nearby = {path: model for path, model in holders.nearby.items() if path not in holders.files}
+    given = {name: Door(name, in_use=False) for name in map(name_of, targets or ())}
+    remembered = {door.target: door for door in history.doors}
+    for door in (given | remembered).values() if targets is not None else ():
+        try:
+            device = stack.enter_context(connect(door))
+            device.require(Forget)
+            holders.doors[device] = StoredModels(device, previous=True)
+        except (BadInput, Fault) as error:
+            failures.append((error, door.target))
+    if failures:
+        known = [name for _, name in failures if name in remembered or name in history.all_models]
+        remedies = [f"If {name} is gone for good, run: eigendoor retire {name}" for name in known[:1]]
+        remedies += ["--laptop-only leaves doors out"] * any(name in given | remembered for _, name in failures)
+        raise type(failures[0][0])(". ".join(["Nothing was deleted", *(str(e) for e, _ in failures), *remedies]))
+    return holders

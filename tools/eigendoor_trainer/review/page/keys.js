@@ -1,0 +1,70 @@
+// The keyboard. A letter is a shortcut only if it stands alone: letters that follow each other closely are a name, and
+// go to the current card's field. So an action waits for a short pause.
+
+import { byId, isTextField } from "./dom.js";
+import { tell } from "./messages.js";
+import { SETTLE_MS, refuseUnseen } from "./seen.js";
+import { saving } from "./server.js";
+
+const PAUSE_MS = 300; // longer than the gap between two letters of a word
+const TYPING_MS = 1500; // after a field has gone from under the typist's fingers, letters are still no shortcuts
+const MOVES = { j: 1, k: -1 };
+const SHORTCUTS = /^[jk]*(n|([asxmpu])\2*)?$/; // moves, then one key, which may have bounced
+
+let burst = null; // the letters since the last pause, and where they began
+let timer;
+let typedAt = -Infinity;
+
+// `activeList` gives the list of cards that is on show, if any.
+export function listenToKeys(activeList) {
+  addEventListener("keydown", (event) => {
+    const { key, target, repeat } = event;
+    const list = activeList();
+    if (key === "Escape") {
+      [burst, typedAt] = [null, -Infinity];
+      return list?.cancel();
+    }
+    if (event.metaKey || event.ctrlKey !== event.altKey) return; // both at once are AltGr
+    if (isTextField(target)) return void (typedAt = performance.now());
+    if (repeat && (key === "Enter" || key === " ") && target.matches("button")) return event.preventDefault();
+    if (key === "Dead" || key === "Process") return list?.current?.type("");
+    if ([...key].length > 1 || (key === " " && !burst)) return;
+    event.preventDefault();
+    if (!repeat || key in MOVES) add(key, list);
+  });
+  addEventListener("pointerdown", () => (typedAt = -Infinity));
+  addEventListener("hashchange", () => (burst = null));
+}
+
+function add(key, list) {
+  if (burst?.letters === "m" && key in MOVES) finish(); // no name begins so
+  burst ??= { letters: "", first: list?.current };
+  Object.assign(burst, { letters: burst.letters + key, list, card: list?.current, at: performance.now() });
+  clearTimeout(timer);
+  if (burst.at - typedAt < TYPING_MS || !SHORTCUTS.test(burst.letters)) return type();
+  timer = setTimeout(finish, PAUSE_MS);
+  if (key in MOVES) list?.step(MOVES[key]);
+  if (key === "n") {
+    burst = null;
+    list?.current?.type("");
+  }
+}
+
+// The j of "jane" has moved on already, and belongs to the card that it left.
+function type() {
+  const { letters, first, card } = burst;
+  const isAllName = /^[jk](?![jk])\p{Ll}/u.test(letters) || letters.length === 1;
+  [burst, typedAt] = [null, performance.now()];
+  (isAllName ? first : card)?.type(isAllName ? letters : letters.replace(/^[jk]+/, ""));
+}
+
+function finish() {
+  const { letters = "j", list, card, at } = burst ?? {};
+  const key = letters.at(-1);
+  burst = null;
+  if (key in MOVES) return;
+  if (key === "u") return saving ? tell("Still saving, so nothing was undone.", true) : byId("undo").click();
+  if (!card) return;
+  if (card === list.current && at - list.currentSince > SETTLE_MS) card.press(key, at);
+  else refuseUnseen();
+}
