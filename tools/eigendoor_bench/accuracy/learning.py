@@ -1,4 +1,4 @@
-"""The learning loop: how visits are grouped, whether a correction holds, and its speed with a full inbox."""
+"""The learning loop: how visits are grouped, and whether a correction holds."""
 
 import dataclasses
 import hashlib
@@ -22,12 +22,10 @@ from edge_app.prior import PRIOR_PATH
 from edge_app.storage.entry_store import EntryStore
 from edge_app.storage.layout import SPOOL_FOLDER
 from eigendoor_bench.context import Context
-from eigendoor_bench.harness.browser import chromium, reviewing
 from eigendoor_bench.harness.cli import eigendoor, table
-from eigendoor_bench.harness.processes import Daemon, program
+from eigendoor_bench.harness.processes import Daemon
 from eigendoor_bench.protocol import photos_of, share
-from eigendoor_trainer.commands.demo import write_portraits
-from eigendoor_trainer.synthetic.scenes import figure
+from eigendoor_bench.speed.full_spool import full_spool
 from eigendoor_trainer.training.inbox_clustering import central_looks
 
 FAST_DAEMON = [sys.executable, "-m", "eigendoor_bench.harness.fast_daemon"]
@@ -39,9 +37,9 @@ def learning(context: Context) -> None:
         _signers(context),
         *(_orl(context, syncs) for syncs in (1, 10)),
         _corrections(context),
-        *_full_inbox(context),
     ]
     table("Learning", ["", "result"], rows)
+    full_spool(context)
 
 
 def signers_folders(data: Path, folder: Path) -> list[set[str]]:
@@ -100,36 +98,6 @@ def _corrections(context: Context) -> list[str]:
         '"that was not her", on LFW',
         f"{result}; the stranger's other photos: {counts[3]} before, {counts[4]} after, of {counts[5]:,}",
     ]
-
-
-def _full_inbox(context: Context) -> list[list[str]]:
-    folder, rng = context.folder(), np.random.default_rng(0)
-    photos, sources = folder / "photos", [cv2.imread(str(path)) for path in photos_of(context.data, "lfw")[:1000]]
-    for index, source in enumerate(sources):
-        middle = np.asarray(source)
-        crops = [jpeg(cv2.resize(np.roll(middle, rng.integers(-3, 4, 2), (0, 1)), (224, 224))) for _ in range(5)]
-        _spool(folder / "state", str(index), crops)
-    for seed in range(5):
-        write_portraits(figure(seed), photos / f"person {seed}", 20)
-    eigendoor("train", photos, "-o", folder / "home.eigen")
-    began = time.perf_counter()
-    eigendoor("sync", folder / "state", "--photos", photos)
-    rows = [["sync and group 5,000 crops of 1,000 visits", f"{time.perf_counter() - began:.1f} s"]]
-    if browser := program("chromium"):
-        with reviewing(photos) as address, chromium(browser) as page:
-            began = time.perf_counter()
-            page.goto(address)
-            page.wait_for_selector("article img")
-            page.locator("article img").first.evaluate("image => image.decode()")
-            rows.append(["the page, to its first faces", f"{time.perf_counter() - began:.2f} s"])
-            page.get_by_label("Name").first.fill("Postman")
-            page.keyboard.press("Enter")
-            page.get_by_text("Filed under").wait_for()
-            began = time.perf_counter()
-            page.click("#retrain")
-            page.wait_for_selector("#training table")
-            rows.append(["name a folder's visitor, then retrain and deploy", f"{time.perf_counter() - began:.1f} s"])
-    return rows
 
 
 def _spool(state: Path, key: str, crops: list[bytes]) -> str:
