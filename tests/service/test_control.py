@@ -1,11 +1,8 @@
 """The control socket's requests, which `review` makes through the exchange."""
 
-import contextlib
-import socket
-
 import pytest
 
-from edge_app.formats.envelope import Envelope, read_envelope
+from edge_app.storage.control_socket import ask_daemon
 from eigendoor_bench.harness.processes import until
 from eigendoor_trainer.synthetic.scenes import Actor, Waypoint, doorway, walk_up
 from support.cli import FAMILY
@@ -14,11 +11,7 @@ LEFT = [[0, 0, 40, 100]]
 
 
 def ask(daemon, question, **fields):
-    with socket.socket(socket.AF_UNIX) as control, contextlib.chdir(daemon.state):
-        control.connect("control")
-        control.sendall(Envelope({"ask": question, **fields}).encode())
-        with control.makefile("rb") as answer:
-            return read_envelope(answer).fields
+    return ask_daemon(daemon.state, question, **fields).fields
 
 
 def online(daemon):

@@ -4,6 +4,7 @@ import json
 import signal
 
 from edge_app.cli import main
+from edge_app.storage.control_socket import ask_daemon
 from eigendoor_bench.harness.processes import free_port, until
 from support.cli import FAMILY, STRANGER, run
 from support.mjpeg_server import Stream
@@ -32,6 +33,11 @@ def test_each_is_its_own_device_and_they_share_the_model_and_the_spool(start, st
     assert {(event["camera"], event["name"]) for event in listener.events()} == {("door", "Ben"), ("porch", None)}
     devices = [json.loads(text)["device"]["name"] for topic, text in broker.retained().items() if "/config" in topic]
     assert (sorted(devices), daemon.status()["cameras"]) == (["eigendoor door", "eigendoor porch"], ["door", "porch"])
+    assert ask_daemon(daemon.state, "zones", camera="porch", zones=[[0, 0, 9, 9]]).fields["camera"] == "porch"
+    assert [ask_daemon(daemon.state, "frame", camera=c).fields["drawn_zones"] for c in (None, "porch")] == [
+        [],
+        [[0, 0, 9, 9]],
+    ]
     listener.send(PORCH + "enabled/set", "OFF")
     until(lambda: listener.latest("enabled", PORCH) == "OFF" and not porch.viewers)
     daemon.close(signal.SIGKILL)
