@@ -32,7 +32,7 @@ def exchange(state_dir: Path, requests: IO[bytes], answers: IO[bytes]) -> None:
     become_owner(state_dir)
     os.chdir(state_dir)  # the login's own folder may be closed to this user
     handlers = Requests(state_dir)
-    answer: Message = messages.Greeting(version=VERSION, protocol=messages.PROTOCOL)
+    answer: Message = messages.Greeting(version=VERSION, protocol=messages.PROTOCOL, is_empty=not os.listdir())
     while True:
         answers.write(answer.envelope().encode())
         answers.flush()

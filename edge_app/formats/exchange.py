@@ -51,6 +51,7 @@ class Message:
 class Greeting(Message):
     version: str = ""
     protocol: int = 1
+    is_empty: bool = False  # the state folder holds nothing at all
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,7 +24,7 @@ from edge_app.adapters.model_loader import make_matcher
 from edge_app.commands.exchange import Requests
 from edge_app.errors import BadInput
 from edge_app.formats.envelope import read_envelope
-from edge_app.formats.exchange import PROTOCOL
+from edge_app.formats.exchange import PROTOCOL, Greeting
 from edge_app.storage.entry_store import EntryStore
 from eigendoor_trainer.device.client import Device
 from eigendoor_trainer.device.history import changing_history, history_of
@@ -57,7 +57,7 @@ def no_processes(monkeypatch):
     """The device's own code answers, in this process: starting it for each step would take most of the time."""
 
     def start(self, target):
-        self.name, self._protocol = target, PROTOCOL
+        self.name, self.greeting = target, Greeting(protocol=PROTOCOL)
 
     def ask(self, request):
         answer = Requests(Path(self.name)).answer(read_envelope(io.BytesIO(request.envelope().encode())))

@@ -157,6 +157,15 @@ def test_a_door_that_is_not_mounted_stops_it_unless_doors_are_left_out(house, le
     assert_forgotten(house.forget(out.split("eigendoor forget ")[1].split()[0]), house)
 
 
+def test_so_does_a_disk_that_is_not_mounted_at_the_other_end_of_ssh(house, ssh, state):
+    house.deploy(ssh)
+    state.rename(state.with_name("away"))
+    state.mkdir()
+    before, result = house.files(), house.forget("Anna")
+    assert (result.code, f"{ssh}: this state folder is missing or empty" in result.err) == (1, True)
+    assert house.files() == before
+
+
 def test_a_door_refuses_an_older_copy_unless_that_is_meant_and_keeps_only_a_hash(house, tmp_path):
     copy = shutil.copy(house.model, tmp_path / "old.eigen")
     house.forget("Anna")

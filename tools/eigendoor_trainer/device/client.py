@@ -45,9 +45,12 @@ def is_empty_folder(name: str) -> bool:
 
 def connect(door: Door) -> "Device":
     """A disk that is not mounted leaves an empty folder, which must not pass for a door that holds nothing."""
-    if door.in_use and is_empty_folder(door.target):
-        raise Fault(f"{door.target}: this state folder is missing or empty; mount it")
-    return Device(door.target)
+    if not (door.in_use and is_empty_folder(door.target)):
+        device = Device(door.target)
+        if not (door.model_id and device.greeting.is_empty):
+            return device
+        device.close()
+    raise Fault(f"{door.target}: this state folder is missing or empty; mount it")
 
 
 class Device:
@@ -63,7 +66,7 @@ class Device:
         self._requests, self._answers = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
         lines = (self._answers.readline(MAX_LINE_BYTES) for _ in range(MAX_BANNER_LINES))
         head = next((found[0] for line in lines if (found := HEAD.search(line))), b"")
-        self._protocol = Greeting.read(self._read(head)).protocol
+        self.greeting = Greeting.read(self._read(head))
 
     def __enter__(self) -> "Device":
         return self
@@ -83,7 +86,7 @@ class Device:
         return request.read_answer(answer)
 
     def require(self, kind: type[Request[Any]]) -> None:
-        if self._protocol < kind.since:
+        if self.greeting.protocol < kind.since:
             raise BadInput(f"{self.name}: its eigendoor is too old for this; upgrade it there with the installer")
 
     def close(self) -> str:
