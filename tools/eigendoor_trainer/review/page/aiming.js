@@ -10,7 +10,10 @@ const [door, camera] = [byId("aim-door"), byId("aim-camera")];
 let watching = null; // the door and camera that are being asked for frames
 
 export function paintAim(isOnShow) {
-  setOptions(door, state.doors.map(({ target }) => target));
+  setOptions(
+    door,
+    state.doors.map(({ target }) => target),
+  );
   const wanted = isOnShow && door.value ? `${door.value}\n${camera.value}` : null;
   if (!door.value) advise("No door is known yet. Add one under Doors.");
   if (wanted !== watching?.key) watch(wanted);
@@ -51,7 +54,11 @@ function draw(view, target) {
   byId("picture").querySelector("img").src = `data:image/jpeg;base64,${picture}`;
   const percent = (edge, index) => (100 * edge) / size[index % 2];
   const face = ({ box: [x, y, width, height], size: px, flaw, kind }) =>
-    mark(kind, [`${px} px`, kind === "ignored" ? "ignored" : flaw].filter(Boolean).join(", "), [x, y, x + width, y + height].map(percent));
+    mark(
+      kind,
+      [`${px} px`, kind === "ignored" ? "ignored" : flaw].filter(Boolean).join(", "),
+      [x, y, x + width, y + height].map(percent),
+    );
   byId("marks").replaceChildren(...zones.map((zone) => mark("zone", "ignored", zone)), ...faces.map(face));
   showZones({ target, camera: view.camera, zones: drawn_zones });
 }

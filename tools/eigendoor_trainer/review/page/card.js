@@ -43,7 +43,8 @@ export class Card {
     this.field.setAttribute("list", "names");
     this.field.oninput = () => this.update(this.data);
     this.field.onkeydown = ({ key }) => {
-      if (key === "Enter" && this.isSaving && this.field.value) tell("Still saving. Press Enter again in a moment.", true);
+      if (key === "Enter" && this.isSaving && this.field.value)
+        tell("Still saving. Press Enter again in a moment.", true);
     };
   }
 
@@ -91,7 +92,8 @@ export class Card {
   }
 
   #hasBeenSeen(at, since) {
-    if (this.isInView && at - Math.max(this.visits.changedAt, this.#list.inViewSince(this), since) > SETTLE_MS) return true;
+    if (this.isInView && at - Math.max(this.visits.changedAt, this.#list.inViewSince(this), since) > SETTLE_MS)
+      return true;
     this.reveal();
     refuseUnseen();
     return false;
@@ -121,16 +123,23 @@ export class Card {
     const { folder, view, announced, visits } = this.data;
     const called = [...new Set(visits.map((visit) => visit.called).filter(Boolean))];
     const facts = [
-      this.visits.hasPicks ? `${this.visits.chosen.length} of ${counted(visits.length, "visit")} picked` : counted(visits.length, "visit"),
+      this.visits.hasPicks
+        ? `${this.visits.chosen.length} of ${counted(visits.length, "visit")} picked`
+        : counted(visits.length, "visit"),
       visits[0]?.when && `last on ${momentOf(visits[0].when)}`,
       called.length && `announced as ${called.join(", ")}`,
     ];
     setText(this.#title, view === "visitors" ? folder : `Announced as ${announced || "someone who has no folder now"}`);
-    setText(this.#about, this.isSaving ? "Saving…" : this.isGone ? "These visits have been moved." : facts.filter(Boolean).join(" · "));
+    setText(
+      this.#about,
+      this.isSaving ? "Saving…" : this.isGone ? "These visits have been moved." : facts.filter(Boolean).join(" · "),
+    );
     this.field.placeholder = view === "visitors" ? "Who is this?" : "It was someone else: who?";
     this.#aside.hidden = !this.#person;
     redraw(this.#portraits, this.#person, (person) =>
-      person ? [...person.pictures.map((token) => picture(token, person.name)), element("figcaption", {}, person.caption)] : [],
+      person
+        ? [...person.pictures.map((token) => picture(token, person.name)), element("figcaption", {}, person.caption)]
+        : [],
     );
   }
 
@@ -144,12 +153,17 @@ export class Card {
     const isFree = !this.isSaving && !this.isGone;
     const set = (key, text, isEnabled = true, isShown = true) => {
       setText(this.#buttons[key].firstChild, text);
-      Object.assign(this.#buttons[key], { disabled: !(isFree && isEnabled && (!merging || key === "m")), hidden: !isShown });
+      Object.assign(this.#buttons[key], {
+        disabled: !(isFree && isEnabled && (!merging || key === "m")),
+        hidden: !isShown,
+      });
     };
     const mergeHere = merging && merging.card !== this && `Merge ${merging.what} into ${folder}`;
     // One wrong visit among right ones is the usual case, and filing them all would teach that the person is a stranger.
     const canRefuse = !announced || hasPicks || chosen.length === 1;
-    const refusal = canRefuse ? `Not ${announced}: file ${what} as a stranger` : `Not ${announced}? Pick those visits first`;
+    const refusal = canRefuse
+      ? `Not ${announced}: file ${what} as a stranger`
+      : `Not ${announced}? Pick those visits first`;
     set("a", `Add ${what} to ${this.#person?.name ?? ""}`);
     set("name", `Add ${what} to ${typed || "…"}`, typed);
     set("s", announced ? refusal : `File ${what} as a stranger`, canRefuse);

@@ -50,7 +50,10 @@ export class CardList {
       card.update(folders.get(folder) ?? null);
       return card;
     });
-    setChildren(this.#section.querySelector(".cards"), this.#shown.map((card) => card.element));
+    setChildren(
+      this.#section.querySelector(".cards"),
+      this.#shown.map((card) => card.element),
+    );
     if (!this.#shown.includes(this.current)) {
       const later = before.slice(before.indexOf(this.current) + 1).find((card) => this.#shown.includes(card));
       this.#mark((this.current && (later ?? this.#shown.at(-1))) ?? this.#shown[0] ?? null, true);
@@ -84,7 +87,8 @@ export class CardList {
   merge(card) {
     const { merging } = this;
     this.merging = null;
-    if (merging && merging.card !== card) return this.assign(merging.card, "merge", card.data.folder, { visits: merging.visits });
+    if (merging && merging.card !== card)
+      return this.assign(merging.card, "merge", card.data.folder, { visits: merging.visits });
     const visits = card.visits.chosen;
     if (!merging) this.merging = { card, visits, what: `${counted(visits.length, "visit")} of ${card.data.folder}` };
     repaint();
@@ -143,7 +147,8 @@ export class CardList {
     if (this.#section.hidden) return;
     const inView = this.#shown.filter((card) => card.isInView);
     if (this.#section.getBoundingClientRect().bottom < 2 * innerHeight) this.#drawMoreAfter(this.#shown.at(-1));
-    if (inView.length && !inView.includes(this.current) && !isTextField(document.activeElement)) this.#mark(inView[0], true);
+    if (inView.length && !inView.includes(this.current) && !isTextField(document.activeElement))
+      this.#mark(inView[0], true);
   }
 
   #checkMerge(folders) {
@@ -153,7 +158,11 @@ export class CardList {
     byId("merging").hidden = !this.merging;
     redraw(byId("merging"), this.merging && [this.merging.what, this.merging.visits[0].pictures[0]], (data) =>
       data
-        ? [picture(data[1]), element("span", {}, `Choose the visitor to merge ${data[0]} into.`), element("button", { onclick: () => this.cancel() }, "Cancel")]
+        ? [
+            picture(data[1]),
+            element("span", {}, `Choose the visitor to merge ${data[0]} into.`),
+            element("button", { onclick: () => this.cancel() }, "Cancel"),
+          ]
         : [],
     );
   }

@@ -11,7 +11,8 @@ export function element(tag, properties = {}, ...children) {
 }
 
 export const paragraphs = (texts, className) => texts.map((text) => element("p", { className }, text));
-export const picture = (token, alt = "", loading = "eager") => element("img", { loading, alt, src: `picture/${token}` });
+export const picture = (token, alt = "", loading = "eager") =>
+  element("img", { loading, alt, src: `picture/${token}` });
 
 export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
@@ -43,6 +44,7 @@ const [day, dayOfAnotherYear, time] = [DAY, { ...DAY, year: "numeric" }, { timeS
 // `when` is local time, as in 2027-01-02T18:04, or empty.
 const isDate = (when) => !Number.isNaN(Date.parse(when));
 const isThisYear = (when) => when.startsWith(new Date().getFullYear());
-export const dayOf = (when) => (isDate(when) ? (isThisYear(when) ? day : dayOfAnotherYear).format(new Date(when)) : "No date");
+export const dayOf = (when) =>
+  isDate(when) ? (isThisYear(when) ? day : dayOfAnotherYear).format(new Date(when)) : "No date";
 export const timeOf = (when) => (isDate(when) ? time.format(new Date(when)) : "");
 export const momentOf = (when) => (when ? `${dayOf(when)}, ${timeOf(when)}` : "no date");

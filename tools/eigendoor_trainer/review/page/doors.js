@@ -31,7 +31,12 @@ function row(door) {
     { className: `panel door ${standing}` },
     element("h2", {}, target, " ", element("span", { className: "quiet" }, STANDINGS[standing])),
     problem && element("p", { className: "warning" }, `At the last try: ${problem}`),
-    element("div", { className: "actions" }, isBehind(door) && deployButton(door), button(`Retire ${target}…`, { task: "retire", target })),
+    element(
+      "div",
+      { className: "actions" },
+      isBehind(door) && deployButton(door),
+      button(`Retire ${target}…`, { task: "retire", target }),
+    ),
   );
 }
 
@@ -48,7 +53,11 @@ function upgradeNotice() {
   return element(
     "div",
     { className: "notice note" },
-    element("p", {}, "A better network is installed than the one that this model has. It would name more of your family."),
+    element(
+      "p",
+      {},
+      "A better network is installed than the one that this model has. It would name more of your family.",
+    ),
     button("Retrain with the better network", { task: "retrain", upgrade: true }),
     element("button", { onclick: decline }, "Not now"),
   );

@@ -13,14 +13,19 @@ import { paintTimeline } from "./timeline.js";
 
 const BUSY = "A sync or a forget is at work in the photo folder. What you do here is saved as soon as it ends.";
 const LEADS = {
-  visitors: ["Those who came most often are first. Click a picture to act on that visit alone.", "No visitor is waiting."],
+  visitors: [
+    "Those who came most often are first. Click a picture to act on that visit alone.",
+    "No visitor is waiting.",
+  ],
   announced: [
     "Visits that the door gave a name. Pick any that are someone else, and say who. Then add the rest, so that the door follows a face as it changes.",
     "No named visit is waiting.",
   ],
 };
 
-const sections = new Map([...document.querySelectorAll("[data-view]")].map((section) => [section.dataset.view, section]));
+const sections = new Map(
+  [...document.querySelectorAll("[data-view]")].map((section) => [section.dataset.view, section]),
+);
 const lists = new Map(Object.keys(LEADS).map((name) => [name, new CardList(name)]));
 const addressed = () => location.hash.slice(1).split("/");
 const view = () => (sections.has(addressed()[0]) ? addressed()[0] : "visitors");
@@ -51,13 +56,22 @@ function paintHeader() {
   byId("retrain").classList.toggle("due", untrained);
   byId("retrain").title = untrained ? "The photos have changed since the last training" : "";
   setText(byId("retrain"), doors.length ? "Retrain and deploy" : "Retrain");
-  for (const button of document.querySelectorAll(".fetch")) Object.assign(button, { hidden: !doors.length, disabled: isTaskRunning() });
-  redraw(byId("names"), people.map(({ name }) => name), (names) => names.map((value) => element("option", { value })));
+  for (const button of document.querySelectorAll(".fetch"))
+    Object.assign(button, { hidden: !doors.length, disabled: isTaskRunning() });
+  redraw(
+    byId("names"),
+    people.map(({ name }) => name),
+    (names) => names.map((value) => element("option", { value })),
+  );
 }
 
 function paintCards(name, list) {
   const count = state.cards.filter((card) => card.view === name).length;
-  const next = state.untrained ? `Press ${byId("retrain").textContent}, so that what you have named is learned.` : state.doors.length ? "" : "Add a door under Doors, to fetch its visits.";
+  const next = state.untrained
+    ? `Press ${byId("retrain").textContent}, so that what you have named is learned.`
+    : state.doors.length
+      ? ""
+      : "Add a door under Doors, to fetch its visits.";
   setText(document.querySelector(`nav a[href="#${name}"] span`), count ? count.toLocaleString("en") : "");
   setText(sections.get(name).querySelector(".lead p"), count ? LEADS[name][0] : `${LEADS[name][1]} ${next}`);
   list.paint();

@@ -19,7 +19,10 @@ export function steadily(draw) {
     if (before.get(button) === look) continue;
     button.ariaDisabled = "true";
     clearTimeout(releases.get(button));
-    releases.set(button, setTimeout(() => (button.ariaDisabled = null), SETTLE_MS));
+    releases.set(
+      button,
+      setTimeout(() => (button.ariaDisabled = null), SETTLE_MS),
+    );
   }
 }
 
@@ -27,7 +30,8 @@ function buttonsInView() {
   const found = new Map();
   for (const button of document.querySelectorAll("button")) {
     const { x, y, height } = button.getBoundingClientRect();
-    if (height && y > -height && y < innerHeight) found.set(button, `${Math.round(x)} ${Math.round(y)} ${button.textContent}`);
+    if (height && y > -height && y < innerHeight)
+      found.set(button, `${Math.round(x)} ${Math.round(y)} ${button.textContent}`);
   }
   return found;
 }

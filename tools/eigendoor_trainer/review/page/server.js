@@ -20,7 +20,8 @@ export async function ask(path, body) {
   const response = await fetch(path, body ? post : {}).catch(() => null);
   if (!response || response.status === 403) throw new Error("eigendoor review has ended. Start it again.");
   const answer = await response.json().catch(() => ({}));
-  if (!response.ok) throw new Error(answer.error ?? `eigendoor review failed (${response.statusText}); see its terminal.`);
+  if (!response.ok)
+    throw new Error(answer.error ?? `eigendoor review failed (${response.statusText}); see its terminal.`);
   return answer;
 }
 
@@ -42,13 +43,15 @@ let queue = Promise.resolve();
 
 export function act(path, body, then = () => {}) {
   saving++;
-  queue = queue.then(async () => {
-    const answer = await ask(path, body).catch((error) => tell(error.message, true));
-    accept(answer ? (answer.state ?? changed(answer.change)) : await ask("state").catch(() => null));
-    if (answer?.said) tell(answer.said);
-    saving--;
-    repaint(then(answer ?? null));
-  }).catch(reportError);
+  queue = queue
+    .then(async () => {
+      const answer = await ask(path, body).catch((error) => tell(error.message, true));
+      accept(answer ? (answer.state ?? changed(answer.change)) : await ask("state").catch(() => null));
+      if (answer?.said) tell(answer.said);
+      saving--;
+      repaint(then(answer ?? null));
+    })
+    .catch(reportError);
   repaint();
 }
 

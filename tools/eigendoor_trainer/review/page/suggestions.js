@@ -10,7 +10,8 @@ export let offer = "";
 const refresh = follower(
   () => "suggestions",
   (answer, isFresh) => {
-    if (isFresh) [suggestions, portraits, offer] = [new Map(answer.suggestions), new Map(answer.portraits), answer.offer];
+    if (isFresh)
+      [suggestions, portraits, offer] = [new Map(answer.suggestions), new Map(answer.portraits), answer.offer];
   },
 );
 

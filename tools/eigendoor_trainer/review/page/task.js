@@ -38,7 +38,9 @@ function progress({ title, share }) {
 
 function outcome({ id, title, problems, lists, notes, changes, done, choices }) {
   const dismiss = () => act("dismiss", { id });
-  const buttons = choices.map(({ label, request }) => element("button", { className: "danger", onclick: () => startTask(request) }, label));
+  const buttons = choices.map(({ label, request }) =>
+    element("button", { className: "danger", onclick: () => startTask(request) }, label),
+  );
   return [
     !choices.length && element("button", { className: "close", onclick: dismiss }, "Close"),
     element("h2", {}, title),
@@ -47,7 +49,8 @@ function outcome({ id, title, problems, lists, notes, changes, done, choices }) 
     ...paragraphs(notes, "note"),
     changes.length && table(changes),
     ...paragraphs(done, "quiet"),
-    choices.length && element("div", { className: "actions" }, element("button", { onclick: dismiss }, "Cancel"), ...buttons),
+    choices.length &&
+      element("div", { className: "actions" }, element("button", { onclick: dismiss }, "Cancel"), ...buttons),
   ];
 }
 
@@ -61,6 +64,10 @@ function table(changes) {
     const first = element("td", {}, name, skipped.length && details);
     return element("tr", {}, first, ...cells("td", counts), element("td", { className: trend }, trend));
   });
-  const caption = element("caption", {}, "Filed photos that get a name. The new model has seen them, so the door will do less well.");
+  const caption = element(
+    "caption",
+    {},
+    "Filed photos that get a name. The new model has seen them, so the door will do less well.",
+  );
   return element("table", {}, caption, element("tr", {}, ...cells("th", ["", "before", "now", ""])), ...rows);
 }

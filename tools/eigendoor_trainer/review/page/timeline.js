@@ -39,7 +39,12 @@ function row({ when, camera, called, pictures, who, how, card }) {
     element("time", { dateTime: when }, timeOf(when)),
     picture(pictures[0], "", "lazy"),
     element("p", {}, element("bdi", {}, who), element("span", { className: "quiet" }, facts)),
-    view && element("a", { href: `#${view}/${encodeURIComponent(card.toWellFormed())}` }, view === "visitors" ? "Name" : "Check"),
+    view &&
+      element(
+        "a",
+        { href: `#${view}/${encodeURIComponent(card.toWellFormed())}` },
+        view === "visitors" ? "Name" : "Check",
+      ),
   );
 }
 

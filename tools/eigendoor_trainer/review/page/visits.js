@@ -58,7 +58,10 @@ export class Visits {
     for (const box of this.#grid.querySelectorAll("input")) box.disabled = isLocked;
     const hidden = all.length - shown.length;
     this.#more.hidden = !hidden;
-    setText(this.#more, `Show ${hidden > SHOWN_MORE ? `${SHOWN_MORE} of the` : "the"} ${counted(hidden, "earlier visit")}`);
+    setText(
+      this.#more,
+      `Show ${hidden > SHOWN_MORE ? `${SHOWN_MORE} of the` : "the"} ${counted(hidden, "earlier visit")}`,
+    );
   }
 }
 

@@ -16,7 +16,12 @@ export let savedAt = 0; // a frame that was asked for before this has the old zo
 
 export function mark(className, label, [left, top, right, bottom]) {
   const made = element("div", { className }, element("span", {}, label));
-  Object.assign(made.style, { left: `${left}%`, top: `${top}%`, width: `${right - left}%`, height: `${bottom - top}%` });
+  Object.assign(made.style, {
+    left: `${left}%`,
+    top: `${top}%`,
+    width: `${right - left}%`,
+    height: `${bottom - top}%`,
+  });
   return made;
 }
 
@@ -30,17 +35,21 @@ function paint() {
   const zones = view?.zones ?? [];
   const marks = zones.map((zone, index) => mark("zone", `ignored: zone ${index + 1}`, zone));
   byId("draft").replaceChildren(...marks, ...(draft ? [mark("zone new", "new zone", draft)] : []));
-  const button = (label, onclick, className = "") => element("button", { onclick, className, disabled: isSaving }, label);
+  const button = (label, onclick, className = "") =>
+    element("button", { onclick, className, disabled: isSaving }, label);
   const discard = () => {
     draft = null;
     paint();
   };
   steadily(() =>
     redraw(byId("zone-actions"), [zones, Boolean(draft && !corner), isSaving], ([, hasDraft]) => [
-      hasDraft && button("Ignore the new zone", () => save([...zones, draft], `now ignores zone ${zones.length + 1}`), "primary"),
+      hasDraft &&
+        button("Ignore the new zone", () => save([...zones, draft], `now ignores zone ${zones.length + 1}`), "primary"),
       hasDraft && button("Discard it", discard),
       ...zones.map((zone, index) =>
-        button(`Watch zone ${index + 1} again`, () => save(zones.toSpliced(index, 1), `watches zone ${index + 1} again`)),
+        button(`Watch zone ${index + 1} again`, () =>
+          save(zones.toSpliced(index, 1), `watches zone ${index + 1} again`),
+        ),
       ),
     ]),
   );
