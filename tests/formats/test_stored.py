@@ -9,9 +9,9 @@ import pytest
 
 from edge_app.adapters.model_loader import open_model
 from edge_app.config import read_config
+from edge_app.formats.file_names import by_occasion
 from edge_app.formats.spool_entry import decode_entry
 from eigendoor_bench.harness.processes import until
-from eigendoor_trainer.photos.file_names import by_occasion
 from support.cli import STRANGER, contents, identify, run
 
 STORED = Path(__file__).with_name("format-1")

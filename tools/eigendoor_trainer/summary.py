@@ -6,10 +6,10 @@ from rich.console import Console
 from rich.table import Table
 
 from edge_app.console import printable
-from eigendoor_trainer.photos.file_names import file_of, shortened
+from edge_app.enrolment.label_cleaning import SelectedPhotos
+from edge_app.formats.file_names import file_of, shortened
 from eigendoor_trainer.photos.gallery import Gallery
 from eigendoor_trainer.training.enrolment import Enrolment
-from eigendoor_trainer.training.label_cleaning import SelectedPhotos
 
 
 def print_summary(enrolment: Enrolment, gallery: Gallery) -> None:

@@ -15,12 +15,12 @@ from edge_app.adapters.model_loader import make_analyser, make_matcher
 from edge_app.core.look import Look
 from edge_app.core.matching.matcher import MatchResult, Person
 from edge_app.core.matching.rates import DEFAULT_STRICTNESS
+from edge_app.enrolment.photo_faces import PhotoFaces
 from edge_app.formats.model import Model
 from eigendoor_bench.accuracy.copies import harder_copy
 from eigendoor_bench.accuracy.photos import subject
 from eigendoor_bench.context import Context
 from eigendoor_bench.protocol import Household, Tally, draw_households, photos_of
-from eigendoor_trainer.photos.extraction import PhotoFaces
 from eigendoor_trainer.photos.image_io import read_photo
 from eigendoor_trainer.training.enrolment import enrol
 

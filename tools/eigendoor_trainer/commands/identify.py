@@ -9,8 +9,9 @@ from edge_app.adapters.model_loader import make_matcher, open_model
 from edge_app.console import print_error, printable
 from edge_app.core.look import REASONS
 from edge_app.core.matching.matcher import Matcher
+from edge_app.enrolment.photo_faces import PhotoFaces
 from edge_app.errors import BadInput
-from eigendoor_trainer.photos.extraction import PhotoFaces, extract_faces
+from eigendoor_trainer.photos.extraction import extract_faces
 
 
 def identify(model_path: Path, files: Sequence[str], strictness: str, as_json: bool) -> int:

@@ -6,13 +6,13 @@ from pathlib import Path
 from edge_app.adapters.files import flush_folder, make_folder, remove_partial_files, write_atomically
 from edge_app.errors import BadInput, Fault
 from edge_app.formats.exchange import DeleteEntries, FetchEntries, ListEntries
+from edge_app.formats.file_names import by_occasion
 from edge_app.formats.spool_entry import decode_entry
 from eigendoor_trainer.console import plural, say, warn
 from eigendoor_trainer.device.client import Device, connect, name_of
 from eigendoor_trainer.device.history import Door, history_of
 from eigendoor_trainer.device.records import note_door
 from eigendoor_trainer.photos import inbox
-from eigendoor_trainer.photos.file_names import by_occasion
 from eigendoor_trainer.photos.gallery import INBOX, check_level
 from eigendoor_trainer.photos.locks import INBOX_LOCK, locked
 from eigendoor_trainer.priors import default_prior

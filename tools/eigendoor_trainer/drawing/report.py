@@ -12,12 +12,12 @@ import numpy as np
 from edge_app.core.arrays import ImageArray
 from edge_app.core.matching.matcher import MatchResult, score_of
 from edge_app.core.matching.rates import TARGET_FPIR
-from eigendoor_trainer.photos.file_names import file_of, shortened
+from edge_app.enrolment.label_cleaning import Sample, SelectedPhotos
+from edge_app.formats.file_names import file_of, shortened
 from eigendoor_trainer.photos.image_io import Unreadable
 from eigendoor_trainer.photos.thumbnails import thumbnail
 from eigendoor_trainer.training.cross_validation import PersonEvaluation
 from eigendoor_trainer.training.enrolment import Enrolment
-from eigendoor_trainer.training.label_cleaning import Sample, SelectedPhotos
 
 TEMPLATE = Path(__file__).with_name("report.html")
 EIGENFACES = 9

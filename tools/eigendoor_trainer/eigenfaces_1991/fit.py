@@ -22,13 +22,13 @@ from edge_app.core.look import Look
 from edge_app.core.matching.calibration import Calibration, ImpostorDistribution
 from edge_app.core.matching.matcher import IMPOSTOR, ClassVectors, Person
 from edge_app.core.matching.rates import DEFAULT_STRICTNESS, TARGET_FPIR
+from edge_app.enrolment.label_cleaning import Sample
 from edge_app.formats.model import Model
 from eigendoor_trainer.eigenfaces_1991.graph import network
 from eigendoor_trainer.photos.extraction import THREADS
 from eigendoor_trainer.photos.gallery import Gallery
 from eigendoor_trainer.photos.image_io import read_photo
 from eigendoor_trainer.training.enrolment import Enrolment, Progress, enrol_gallery
-from eigendoor_trainer.training.label_cleaning import Sample
 
 HALF_PROFILE_YAW = 0.6  # Quality.yaw between heads turned 30 and 45 degrees
 PATCH_PX, PATCH_ZOOM = 128, 2.0  # of a photo, what is kept around its face: room to move the window

@@ -18,11 +18,12 @@ from edge_app.adapters.files import make_folder
 from edge_app.core.face import Face
 from edge_app.core.imaging.geometry import LOOK_PX
 from edge_app.core.look import Look, Quality
+from edge_app.enrolment.photo_faces import PhotoFaces
 from edge_app.errors import BadInput
 from edge_app.formats.envelope import Envelope, read_envelope
+from edge_app.formats.file_names import file_of, still_number
 from edge_app.formats.model import Model
-from eigendoor_trainer.photos.extraction import PhotoFaces, extract_faces
-from eigendoor_trainer.photos.file_names import file_of, still_number
+from eigendoor_trainer.photos.extraction import extract_faces
 
 # A row's layout is part of its key, so that rows in another are never read.
 LAYOUT = " ".join(each.name for each in fields(Quality))

@@ -4,36 +4,16 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 from edge_app.adapters.model_loader import make_analyser
 from edge_app.adapters.tflite import TfliteGraph
-from edge_app.core.look import Look
+from edge_app.enrolment.photo_faces import PhotoFaces
 from edge_app.formats.model import Model
 from eigendoor_trainer.photos.image_io import Unreadable, read_photo
 from eigendoor_trainer.photos.rotation import looks_at_any_rotation
 
 THREADS = min(os.cpu_count() or 1, 8)  # each may hold a 50-megapixel photo
-
-
-@dataclass(frozen=True, eq=False)
-class PhotoFaces:
-    path: Path
-    looks: list[Look]  # the largest face first
-    width: int = 0
-    height: int = 0
-    problem: str = ""  # why the file could not be read
-
-    @property
-    def clear_looks(self) -> list[Look]:
-        return [look for look in self.looks if not look.quality.reject_reason]
-
-    @property
-    def central_look(self) -> Look | None:
-        """The clear face nearest the middle."""
-        middle = complex(self.width, self.height) / 2
-        return min(self.clear_looks, key=lambda look: abs(look.face.centre - middle), default=None)
 
 
 def extract_faces(model: Model, paths: Sequence[Path]) -> Iterator[PhotoFaces]:

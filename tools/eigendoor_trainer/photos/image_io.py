@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from edge_app.core.arrays import ImageArray
 from edge_app.errors import BadInput
-from eigendoor_trainer.photos.file_names import RAW_PHOTOS, STILLS, file_of, still_number
+from edge_app.formats.file_names import RAW_PHOTOS, STILLS, file_of, still_number
 
 MAX_PIXELS = 250_000_000  # phones reach 200 million
 # Pillow reads more, but some of its readers run other programs, such as Ghostscript.

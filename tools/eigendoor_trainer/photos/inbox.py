@@ -11,13 +11,12 @@ import re
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
 from edge_app.adapters.files import flush_folder, make_folder, write_atomically
+from edge_app.formats.file_names import CROP_NAME, crop_name
 from edge_app.formats.names import is_clutter
 from edge_app.formats.spool_entry import AUTO_ENROLLED_ID, Entry
-from eigendoor_trainer.photos.file_names import CROP_NAME
 from eigendoor_trainer.photos.gallery import INBOX, files_in
 from eigendoor_trainer.photos.locks import WORK_FOLDER
 from eigendoor_trainer.photos.markers import MARKER
@@ -29,13 +28,10 @@ Move = tuple[Path, Path]
 
 
 def arrival_path(root: Path, entry: Entry, number: int) -> Path:
-    """Where a crop is first written. Of the device's text, only checked letters and digits reach the path."""
-    when = f"{datetime.fromtimestamp(entry.time):%Y-%m-%d_%H.%M}" if entry.time > 86_400 else "undated"
-    camera = "-".join(re.findall("[a-z0-9]+", entry.camera.lower()))[:24]
+    """Where a crop is first written."""
     is_auto_enrolled = re.fullmatch(AUTO_ENROLLED_ID, entry.person_id)
     folder = SEEN + entry.person_id if entry.person_id and not is_auto_enrolled else UNSORTED
-    announced_as = f"_as-{entry.person_id}" if is_auto_enrolled else ""
-    return root / INBOX / folder / f"{when}_{camera}{announced_as}_{entry.id}-{number}.jpg"
+    return root / INBOX / folder / crop_name(entry, number)
 
 
 def folder_paths(root: Path) -> list[Path]:

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from edge_app.adapters.model_loader import make_matcher
+from edge_app.enrolment.label_cleaning import Sample
+from edge_app.formats.file_names import file_of, shortened
 from edge_app.formats.model import Model
 from eigendoor_trainer.photos.cache import extract_faces_cached
-from eigendoor_trainer.photos.file_names import file_of, shortened
 from eigendoor_trainer.training.enrolment import Enrolment
-from eigendoor_trainer.training.label_cleaning import Sample
 
 
 def changes(before: Model, enrolment: Enrolment, root: Path) -> list[dict[str, Any]]:

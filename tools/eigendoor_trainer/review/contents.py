@@ -11,10 +11,10 @@ from typing import Any
 from edge_app.core.matching.matcher import Person
 from edge_app.errors import BadInput
 from edge_app.formats.exchange import digest
+from edge_app.formats.file_names import CROP_NAME, by_occasion, with_stills
 from edge_app.formats.names import is_clutter
 from edge_app.formats.spool_entry import auto_enrolled_person
 from eigendoor_trainer.photos import inbox
-from eigendoor_trainer.photos.file_names import CROP_NAME, by_occasion, with_stills
 from eigendoor_trainer.photos.gallery import INBOX, files_in, listing_digest, people_folders, stranger_folders
 from eigendoor_trainer.photos.markers import ids_of
 

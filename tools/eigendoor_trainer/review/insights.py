@@ -10,10 +10,10 @@ from edge_app.adapters.model_loader import make_matcher
 from edge_app.core.face import Face
 from edge_app.core.look import Look
 from edge_app.core.matching.rates import DEFAULT_STRICTNESS
+from edge_app.formats.file_names import file_of, shortened
 from edge_app.formats.model import Model
 from eigendoor_trainer.drawing.report import sentences, worst_first
 from eigendoor_trainer.photos import inbox
-from eigendoor_trainer.photos.file_names import file_of, shortened
 from eigendoor_trainer.photos.gallery import pictures_of
 from eigendoor_trainer.review.contents import Folder, Snapshot, token_of
 from eigendoor_trainer.training.cross_validation import evaluations

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from edge_app.adapters.files import check_writable
 from edge_app.adapters.model_loader import open_model
+from edge_app.enrolment.photo_faces import PhotoFaces
 from edge_app.errors import BadInput, Fault
 from edge_app.formats.model import Model
 from eigendoor_trainer.console import listed
 from eigendoor_trainer.device import records
 from eigendoor_trainer.device.client import Device, connect
 from eigendoor_trainer.device.deployment import StoredModels, renamings, send_model, surprises
-from eigendoor_trainer.photos.extraction import PhotoFaces
 from eigendoor_trainer.photos.gallery import read_gallery
 from eigendoor_trainer.photos.locks import TRAINING_LOCK, locked
 from eigendoor_trainer.priors import default_prior

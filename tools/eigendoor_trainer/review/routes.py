@@ -8,7 +8,7 @@ from flask import Blueprint, Response, abort, request
 
 from edge_app.core.face import Face
 from edge_app.formats.envelope import Envelope
-from eigendoor_trainer.photos.file_names import file_of, is_crop
+from edge_app.formats.file_names import file_of, is_crop
 from eigendoor_trainer.photos.image_io import Unreadable
 from eigendoor_trainer.photos.thumbnails import thumbnail
 from eigendoor_trainer.review.forgetting import forget

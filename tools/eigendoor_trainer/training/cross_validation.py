@@ -9,10 +9,10 @@ import numpy as np
 from edge_app.core.matching.class_vectors import DUPLICATE_SIMILARITY, fit_class_vectors
 from edge_app.core.matching.matcher import IMPOSTOR, Matcher, MatchResult, Person
 from edge_app.core.matching.rates import CONFUSABLE_FMR
-from eigendoor_trainer.photos.file_names import by_occasion, file_of, occasion_of
+from edge_app.enrolment.label_cleaning import Sample, embeddings
+from edge_app.formats.file_names import by_occasion, file_of, occasion_of
 from eigendoor_trainer.training.enrolment import Enrolment
 from eigendoor_trainer.training.folder_checks import ENOUGH_PHOTOS
-from eigendoor_trainer.training.label_cleaning import Sample, embeddings
 
 MAX_TRIALS = 40  # for each person, spread evenly over their photos; each trial refits that person
 TURNED_YAW = 0.25  # Quality.yaw of a head about 20 degrees to one side

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from edge_app.core.matching.class_vectors import fit_class_vectors
 from edge_app.core.matching.matcher import Person
+from edge_app.enrolment.label_cleaning import Sample, SelectedPhotos, clean_labels
+from edge_app.enrolment.photo_faces import PhotoFaces
 from edge_app.errors import BadInput
+from edge_app.formats.file_names import file_of
 from edge_app.formats.model import Model
 from eigendoor_trainer.photos.cache import extract_faces_cached
-from eigendoor_trainer.photos.extraction import PhotoFaces
-from eigendoor_trainer.photos.file_names import file_of
 from eigendoor_trainer.photos.gallery import Gallery
 from eigendoor_trainer.training.folder_checks import check_one_person_each, strangers_like_family, too_alike, too_few
-from eigendoor_trainer.training.label_cleaning import Sample, SelectedPhotos, clean_labels
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ import numpy as np
 from edge_app.adapters.model_loader import make_matcher
 from edge_app.core.matching.matcher import IMPOSTOR, Person, score_of
 from edge_app.core.matching.rates import DEFAULT_STRICTNESS, TARGET_FPIR
+from edge_app.formats.file_names import by_occasion, file_of, is_crop
 from edge_app.formats.model import Model
 from edge_app.storage.erasure import STRICTNESS, vector_digest
 from eigendoor_trainer.photos.cache import extract_faces_cached
-from eigendoor_trainer.photos.file_names import by_occasion, file_of, is_crop
 from eigendoor_trainer.progress import with_progress
 from eigendoor_trainer.training.enrolment import enrol_pictures
 from eigendoor_trainer.training.inbox_clustering import central_looks

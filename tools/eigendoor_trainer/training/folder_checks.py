@@ -10,12 +10,12 @@ from edge_app.core.arrays import FloatArray
 from edge_app.core.matching.calibration import ImpostorDistribution
 from edge_app.core.matching.matcher import Person
 from edge_app.core.matching.rates import TOO_ALIKE_FMR
+from edge_app.enrolment.label_cleaning import SelectedPhotos, centroid_of, clean_labels, nearer_to_others
+from edge_app.enrolment.photo_faces import PhotoFaces
+from edge_app.formats.file_names import by_occasion, file_of, occasion_of
 from edge_app.formats.model import Model
 from eigendoor_trainer.console import listed
-from eigendoor_trainer.photos.extraction import PhotoFaces
-from eigendoor_trainer.photos.file_names import by_occasion, file_of, occasion_of
 from eigendoor_trainer.photos.gallery import Gallery, one_level_too_high
-from eigendoor_trainer.training.label_cleaning import SelectedPhotos, centroid_of, clean_labels, nearer_to_others
 
 SAME_PERSON_SIMILARITY = 0.75  # two members whose class vectors are this similar are probably one person
 ENOUGH_PHOTOS = 5  # a visit or a video counts as one

@@ -11,6 +11,7 @@ from pathlib import Path
 from edge_app.adapters.files import PART_PREFIX, can_write, replacing
 from edge_app.errors import BadInput, Fault
 from edge_app.formats.exchange import Forget
+from edge_app.formats.file_names import by_occasion
 from edge_app.formats.model import Model, encode
 from eigendoor_trainer.console import listed, plural
 from eigendoor_trainer.device.client import Device
@@ -20,7 +21,6 @@ from eigendoor_trainer.device.holders import Holders, reach
 from eigendoor_trainer.device.records import note_door_model, note_forget
 from eigendoor_trainer.photos import inbox
 from eigendoor_trainer.photos.cache import clear_cache
-from eigendoor_trainer.photos.file_names import by_occasion
 from eigendoor_trainer.photos.gallery import check_level, read_gallery
 from eigendoor_trainer.photos.locks import INBOX_LOCK, TRAINING_LOCK, locked
 from eigendoor_trainer.photos.markers import MARKER

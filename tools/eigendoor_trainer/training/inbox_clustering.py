@@ -9,10 +9,10 @@ from edge_app.core.arrays import FloatArray
 from edge_app.core.look import Look
 from edge_app.core.matching.clustering import cluster
 from edge_app.core.matching.matcher import aggregate_embeddings
+from edge_app.formats.file_names import by_occasion
 from edge_app.formats.model import Model
 from eigendoor_trainer.photos import inbox
 from eigendoor_trainer.photos.cache import extract_faces_cached
-from eigendoor_trainer.photos.file_names import by_occasion
 from eigendoor_trainer.photos.gallery import INBOX
 from eigendoor_trainer.progress import with_progress
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from edge_app.core.matching.matcher import Person
 from edge_app.errors import BadInput
+from edge_app.formats.file_names import by_occasion, is_crop, with_stills
 from edge_app.formats.model import Model
 from edge_app.formats.names import name_key, person_named
 from edge_app.formats.spool_entry import AUTO_ENROLLED_ID, auto_enrolled_person
 from edge_app.storage.erasure import Traces, vector_digest
 from eigendoor_trainer.console import listed
 from eigendoor_trainer.photos import inbox
-from eigendoor_trainer.photos.file_names import by_occasion, is_crop, with_stills
 from eigendoor_trainer.photos.gallery import INBOX, entries, files_in, people_folders, pictures_in
 from eigendoor_trainer.photos.markers import ids_of
 from eigendoor_trainer.training.face_search import FaceSearch

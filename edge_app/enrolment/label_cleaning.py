@@ -12,8 +12,8 @@ from edge_app.core.look import REASONS, Look
 from edge_app.core.matching.calibration import ImpostorDistribution
 from edge_app.core.matching.matcher import Person
 from edge_app.core.matching.rates import LIKE_MEAN_FMR, LIKE_ONE_FMR, TWO_PEOPLE_FMR
-from eigendoor_trainer.photos.extraction import PhotoFaces
-from eigendoor_trainer.photos.file_names import file_of, occasion_of
+from edge_app.enrolment.photo_faces import PhotoFaces
+from edge_app.formats.file_names import file_of, occasion_of
 
 OUTLIER_SHARE = 0.45  # of the folder's median similarity: a stranger at the same camera can pass LIKE_MEAN_FMR
 MISFILED_LEAD = 0.15  # a face this much more like another person than like its own folder is that other person

@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 
-from edge_app.formats.spool_entry import AUTO_ENROLLED_ID, ENTRY_ID
+from edge_app.formats.spool_entry import AUTO_ENROLLED_ID, ENTRY_ID, Entry
 
 CROP_NAME = re.compile(
     rf"(?P<when>\d{{4}}-\d\d-\d\d_\d\d\.\d\d|undated)_(?P<camera>[a-z0-9-]*)"
@@ -14,6 +15,14 @@ CROP_NAME = re.compile(
 RAW_PHOTOS = (".arw", ".cr2", ".cr3", ".dng", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".srw")
 VIDEOS = (".mov", ".mp4", ".m4v", ".mp", ".3gp", ".avi", ".mkv", ".webm")
 STILLS = 12  # of a video, evenly spaced; each has a path of its own, as if the video were a folder
+
+
+def crop_name(entry: Entry, number: int) -> str:
+    """Of the device's text, only checked letters and digits reach it."""
+    when = f"{datetime.fromtimestamp(entry.time):%Y-%m-%d_%H.%M}" if entry.time > 86_400 else "undated"
+    camera = "-".join(re.findall("[a-z0-9]+", entry.camera.lower()))[:24]
+    announced_as = f"_as-{entry.person_id}" if re.fullmatch(AUTO_ENROLLED_ID, entry.person_id) else ""
+    return f"{when}_{camera}{announced_as}_{entry.id}-{number}.jpg"
 
 
 def is_crop(path: Path) -> bool:
