@@ -129,6 +129,10 @@ class Visits:
             if over and visit.evidence.result.person != visit.state.person and visit.state.state is not FLAT:
                 self._recent.remove(visit)  # if they come back, that is news
 
+    def find(self, visit_id: int) -> Visit | None:
+        """A recent visit, as an event names it."""
+        return next((visit for visit in reversed(self._recent) if visit.id == visit_id), None)
+
     def abandon(self) -> None:
         """Forget the visits about which nothing has been said."""
         self._recent = [visit for visit in self._recent if visit.state.state is not OPEN]
