@@ -14,6 +14,7 @@ import pytest
 
 from edge_app.adapters import board
 from edge_app.adapters.cameras import open_camera
+from edge_app.adapters.cameras.demuxing import Demuxer
 from edge_app.adapters.cameras.failures import LoginRefused, UnknownCertificate
 from edge_app.errors import BadInput
 from edge_app.settings import CameraSettings
@@ -169,6 +170,20 @@ def test_a_still_may_be_a_png_and_a_damaged_one_is_passed_over(closing):
     until(lambda: (source.take(-math.inf), camera.requests > asked + 1)[1])
     camera.files = {"/a": cv2.imencode(".png", picture * 0)[1].tobytes()}
     until(lambda: (frame := source.take(-math.inf)) and frame.grey.max() == 0)
+
+
+@pytest.mark.parametrize(("status", "tries", "cause"), [(503, 4, "too many viewers"), (403, 1, "may not watch")])
+def test_a_busy_camera_may_fail_a_few_polls_and_a_refused_login_is_not_tried_again(closing, status, tries, cause):
+    camera = closing(WebCamera())
+    source = closing(Demuxer(CameraSettings(source=parse_source(camera.url("/still"))), {}))
+    source.next_packet()
+    for _ in range(2):
+        camera.errors = [503] * 3
+        assert source.next_packet().size > 1000
+    camera.errors = [status] * 9
+    with pytest.raises(BadInput, match=cause):
+        source.next_packet()
+    assert len(camera.errors) == 9 - tries
 
 
 def test_a_playlist_is_followed_with_the_login(closing, tmp_path):

@@ -36,6 +36,7 @@ class WebCamera(http.server.ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.login, self.scheme, self.tls, self.rate, self.slow = login, scheme, tls, rate, slow
         self.files, self.redirects, self.logins, self.requests, self.closed = {}, {}, [], 0, False
+        self.errors = []  # the statuses that the next requests get
         self.play(scenes.doorway([], 1 / scenes.FPS))
         threading.Thread(target=self.serve_forever, args=[0.05]).start()
 
@@ -81,6 +82,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
                 f'Digest realm="IP Camera, C1", qop="auth,auth-int", nonce="n0=", opaque="", algorithm={camera.scheme}'
             )
             self._answer(401, b"no", ("WWW-Authenticate", 'Basic realm="x"' if camera.scheme == "Basic" else digest))
+        elif camera.errors:
+            self._answer(camera.errors.pop(0), b"")
         elif path in camera.redirects:
             self._answer(302, b"", ("Location", camera.redirects[path]))
         elif path == "/still":

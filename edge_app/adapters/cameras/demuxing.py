@@ -14,13 +14,14 @@ from av.container import InputContainer
 
 from edge_app.adapters.cameras import tls
 from edge_app.adapters.cameras.decoding import open_input
-from edge_app.adapters.cameras.failures import refusal, unreachable
+from edge_app.adapters.cameras.failures import LoginRefused, refusal, unreachable
 from edge_app.adapters.cameras.web import WebClient
 from edge_app.errors import BadInput
 from edge_app.settings import CameraSettings
 
 PROBE_US = 500_000  # of a stream, that FFmpeg may read to learn about it
 POLL_S = 0.19  # at least, from one request for a still picture to the next
+POLL_TRIES = 4  # a busy camera fails a request now and then, which is no outage
 MAX_STILL_BYTES = 32 << 20
 MAX_RTSP_LOGIN_BYTES = 127  # FFmpeg cuts a longer one short
 
@@ -65,11 +66,18 @@ class Demuxer:
         packets: Iterator[Any] = container.demux(self.stream)
         yield from (packet for packet in packets if packet.size)
         self.polled, asked = container.format.name.endswith("_pipe"), time.monotonic()  # jpeg_pipe, png_pipe...
+        failures = 0
         while self.polled:
             time.sleep(max(0, asked + POLL_S - time.monotonic()))
             asked = time.monotonic()
-            with self._explaining():
-                content = self._web.get(self._settings.address.url).read(MAX_STILL_BYTES)
+            try:
+                with self._explaining():
+                    content, failures = self._web.get(self._settings.address.url).read(MAX_STILL_BYTES), 0
+            except BadInput as error:
+                failures += 1
+                if isinstance(error, LoginRefused) or failures == POLL_TRIES:
+                    raise
+                continue
             still: Any = av.Packet(content or b"\0")  # an empty one would tell the decoder that the stream is over
             still.is_keyframe = True  # or a PNG is added to the one before
             yield still
