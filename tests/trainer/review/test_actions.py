@@ -117,6 +117,21 @@ def test_typing_while_the_last_action_is_saving_is_never_taken_for_shortcuts(hou
     assert filed == ([expected[0], *[sorted(expected[1] + expected[2])] * 2] if name == "Klaus" else expected)
 
 
+def test_no_letter_of_a_name_is_lost_to_a_shortcut_that_it_begins_with(house, page):
+    """A comma is a pause. Whatever the first card suggests, nothing is filed."""
+    before = house.files()
+    typings = {"nina": "nina", "knut": "knut", "nAnna": "Anna", "n,anna": "anna", "ka,te": "kate", "ju,li": "juli"}
+    for keys, name in typings.items():
+        with page.in_no_time() as clock:
+            for key in keys:
+                clock.run_for(600) if key == "," else page.keyboard.press(key)
+        field = page.card("visitor-1").get_by_label("Name")
+        expect(field).to_have_value(name)
+        field.fill("")
+        page.keyboard.press("Escape")
+    assert house.files() == before
+
+
 def test_an_action_or_a_change_from_outside_leaves_other_cards_picks_and_typing(house, page):
     page.card("visitor-1").get_by_role("checkbox").last.check()
     page.card("visitor-1").get_by_label("Name").fill("Post")

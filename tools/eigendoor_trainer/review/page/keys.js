@@ -9,7 +9,8 @@ import { saving } from "./server.js";
 const PAUSE_MS = 300; // longer than the gap between two letters of a word
 const TYPING_MS = 1500; // after a field has gone from under the typist's fingers, letters are still no shortcuts
 const MOVES = { j: 1, k: -1 };
-const SHORTCUTS = /^[jk]*(n|([asxmpu])\2*)?$/; // moves, then one key, which may have bounced
+// Moves, then one key, which may have bounced. Too many names begin with ja, ju, ka or ku for those to count.
+const SHORTCUTS = /^(?![jk][au])[jk]*(n|([asxmpu])\2*)?$/;
 
 let burst = null; // the letters since the last pause, and where they began
 let timer;
@@ -44,18 +45,15 @@ function add(key, list) {
   if (burst.at - typedAt < TYPING_MS || !SHORTCUTS.test(burst.letters)) return type();
   timer = setTimeout(finish, PAUSE_MS);
   if (key in MOVES) list?.step(MOVES[key]);
-  if (key === "n") {
-    burst = null;
-    list?.current?.type("");
-  }
 }
 
-// The j of "jane" has moved on already, and belongs to the card that it left.
+// The j of "jane" has moved on already, and belongs to the card that it left. The n of "nina" is part of the name, and
+// that of "nAnna" is not.
 function type() {
   const { letters, first, card } = burst;
-  const isAllName = /^[jk](?![jk])\p{Ll}/u.test(letters) || letters.length === 1;
+  const isAllName = /^[jk](?![jk])\p{Ll}+$/u.test(letters) || letters.length === 1;
   [burst, typedAt] = [null, performance.now()];
-  (isAllName ? first : card)?.type(isAllName ? letters : letters.replace(/^[jk]+/, ""));
+  (isAllName ? first : card)?.type(isAllName ? letters : letters.replace(/^[jk]*(n(?=\P{Ll}))?/u, ""));
 }
 
 function finish() {
@@ -65,6 +63,7 @@ function finish() {
   if (key in MOVES) return;
   if (key === "u") return saving ? tell("Still saving, so nothing was undone.", true) : byId("undo").click();
   if (!card) return;
+  if (key === "n") return card.type("");
   if (card === list.current && at - list.currentSince > SETTLE_MS) card.press(key, at);
   else refuseUnseen();
 }
