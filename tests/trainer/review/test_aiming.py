@@ -14,7 +14,7 @@ from edge_app.formats.envelope import read_envelope
 from edge_app.formats.exchange import View
 from edge_app.service.preview import preview
 from eigendoor_bench.harness.processes import until
-from eigendoor_trainer.review.aiming import advice
+from eigendoor_trainer.review.aiming import _advice_on, advice
 from eigendoor_trainer.synthetic.scenes import Actor, Waypoint, doorway
 from support.house import ANNA
 from support.mjpeg_server import encoded
@@ -74,3 +74,16 @@ def test_the_page_shows_the_advice_and_a_zone_that_is_drawn_over_a_face_ignores_
     assert daemon.status()["drawn_zones"] == []
     daemon.close()
     expect(words).to_contain_text("the daemon is not running")
+
+
+def test_the_picture_stays_in_its_place_as_the_advice_changes(photos, review):
+    small = {"box": [0, 0, 30, 30], "size": 30, "flaw": ""}
+    longest = _advice_on(small, (640, 480))[1]
+    page = review(photos)
+    page.view("Aim")
+    for width in (360, 520, 700, 940, 1400):
+        page.page.set_viewport_size({"width": width, "height": 800})
+        heights = page.page.locator("#advice").evaluate(
+            "(line, texts) => texts.map((text) => ((line.textContent = text), line.offsetHeight))", ["Good.", longest]
+        )
+        assert heights[0] == heights[1], width
