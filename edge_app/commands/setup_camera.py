@@ -81,11 +81,14 @@ class CameraAnswers:
             if name not in ids:
                 raise BadInput(f"{name}: no such camera; choose from {', '.join(ids)}, or use --add-camera")
             return ids.index(name), cameras[ids.index(name)]
+        name = self._ask.text(args.camera_id, "A name for the new camera", "")
+        if name in ("", *ids):
+            raise BadInput(f"the new camera needs a name of its own, besides {', '.join(ids)}; --camera-id gives one")
         if not isinstance(cameras, list):
             first, cameras = cameras, tomlkit.aot()
             cameras.append(first)
             document["camera"] = cameras
-        added = tomlkit.table().add("id", self._ask.text(args.camera_id, "A name for the new camera", ""))
+        added = tomlkit.table().add("id", name)
         cameras.append(added)
         return len(ids), added
 

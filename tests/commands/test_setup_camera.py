@@ -73,7 +73,8 @@ def test_cameras_are_added_and_changed_one_at_a_time(setup, closing, tmp_path):
     assert setup("-y", "--source", door.url().replace("//", "//me:a#b@"), "--no-check", "--host", "broker").code == 0
     (tmp_path / "secret").write_text("c/d\n")
     login = ["--camera-username", "you", "--camera-password-file", tmp_path / "secret", "--host", "none"]
-    assert setup("-y", "--add-camera", "--camera-id", "door", "--source", porch.url()).refused("missing or taken")
+    for name in ([], ["--camera-id", "door"]):
+        assert setup("-y", "--add-camera", *name, "--source", porch.url()).refused("name of its own, besides door")
     assert setup("-y", "--add-camera", "--camera-id", "Tür 2", "--source", porch.url(), *login).code == 0
     assert setup("-y", "--camera-id", "Tür 2", "--source", porch.url("/still")).code == 0
     assert setup("-y", "--camera-id", "shed").refused("choose from door, Tür 2")
