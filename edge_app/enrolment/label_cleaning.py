@@ -22,6 +22,7 @@ MAX_GROUPS = 6
 SUBJECT_LEAD = 1.35  # a photo's subject is this much more prominent than anybody else in it
 
 
+_NO_FACE = "no face found"
 _COVERED = ", and with the built-in network it could name others who dress alike"
 
 
@@ -41,9 +42,12 @@ class SelectedPhotos:
     skipped: dict[Path, str] = field(default_factory=dict)
 
     def skipped_pictures(self) -> dict[Path, str]:
-        """To show the user: a video is among them only if none of its stills is used, and then once."""
+        """To show the user: a video is among them only if none of its stills is used, and then once, by a still
+        with a face if it has one.
+        """
         used = {file_of(sample.path) for sample in self.used}
-        first = {file_of(path): path for path in sorted(self.skipped, reverse=True) if file_of(path) not in used}
+        best_last = sorted(self.skipped, key=lambda path: (self.skipped[path] == _NO_FACE, path), reverse=True)
+        first = {file_of(path): path for path in best_last if file_of(path) not in used}
         return {path: self.skipped[path] for path in sorted(first.values())}
 
 
@@ -81,7 +85,7 @@ def _candidates(photos: Sequence[PhotoFaces], skipped: dict[Path, str]) -> list[
     counts = Counter(occasion_of(photo.path) for photo in photos if photo.clear_looks)
     for photo in photos:
         if not photo.looks:
-            skipped[photo.path] = photo.problem or "no face found"
+            skipped[photo.path] = photo.problem or _NO_FACE
         elif (first := first_with.setdefault(photo.looks[0].crop.tobytes(), photo.path)) != photo.path:
             skipped[photo.path] = f"duplicate of {file_of(first).name}"
         else:

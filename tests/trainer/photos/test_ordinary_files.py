@@ -90,3 +90,9 @@ def test_a_short_video_enrols_a_person_and_does_not_outvote_anothers_photos(hous
     assert re.search(r"Ben +5 +1 +Ben/party.MOV: skipped", out)
     assert identify(house.model, saved(snapshot(BEN), house.root / "ben.png")) == [["Ben"]]
     assert identify(house.model, video / "still 9") == [["Gran"]]
+
+
+def test_a_video_that_begins_with_nobody_in_view_is_not_said_to_have_no_face(house):
+    write_clip(house.photos / "Ben" / "late.mp4", [walk_up(STRANGER, 0.5, 5)], 3)
+    (reason,) = re.findall("late.mp4: skipped, (.*)", house.train().out)
+    assert "no face" not in reason
