@@ -119,6 +119,14 @@ def test_an_old_name_is_not_taken_for_the_new_one(house):
     assert house.forget("Anna").refused("now called Beth") and house.files() == before
 
 
+def test_it_says_how_to_forget_a_visitor_who_has_no_name(house):
+    house.sync(visit(COURIER, 1))
+    assert house.forget("visitor-1").refused("visitor-1 has no name yet", "eigendoor review")
+    (house.photos / "_inbox" / "visitor-1").rename(house.photos / "Neighbour")
+    spooled(house.door, visit(COURIER, 2))
+    assert house.forget("Neighbour").code == 0 and not list(house.door.rglob("*.visit"))
+
+
 @pytest.mark.parametrize("what", ["everything", "the photos", "the model"])
 def test_it_follows_what_has_been_moved(house, tmp_path, what):
     (house.root / "disk").mkdir()

@@ -35,7 +35,7 @@ class Subject:
         self, root: Path, names: Sequence[str], kept_names: Sequence[str], models: Sequence[Model], prior: Model
     ) -> None:
         """`names` are all one person's. Raises MayBeTheSame."""
-        self._root, self._folders = root, people_folders(root)
+        self._root, self._folders, self._typed = root, people_folders(root), names[0]
         self._by_id = ids_of(self._folders)
         meant, kept = ([self._find(name, models) for name in each] for each in (names, kept_names))
         self.person, self.kept = meant[0], [person for person in kept if person in self._folders]
@@ -98,6 +98,8 @@ class Subject:
         return sorted(crops), sorted(set(found.resembling) - crops), photos
 
     def not_found(self) -> BadInput:
+        if self._typed in filter(inbox.is_visitor_folder, inbox.folders(self._root)):
+            return BadInput(f"{self._typed} has no name yet; give them one in `eigendoor review`, and forget that name")
         close = difflib.get_close_matches(self.person.name, [each.name for each in self._folders], n=1)
         remedy = f"did you mean {close[0]}?" if close else "check it"
         return BadInput(f"{self.person.name}: nobody of that name in {self._root}; {remedy}")
