@@ -8,6 +8,7 @@ import pytest
 from edge_app.formats.envelope import Envelope
 from edge_app.formats.names import person_named
 from eigendoor_trainer.device.client import _command
+from eigendoor_trainer.device.history import history_of
 from eigendoor_trainer.photos import gallery
 from eigendoor_trainer.synthetic.scenes import figure
 from support.cli import FAMILY, STRANGER, contents, run, saved, snapshot, spooled, visit
@@ -107,3 +108,30 @@ def test_a_folder_one_level_too_high_gets_no_inbox(house):
     house.sync(visit(STRANGER, 1))
     assert run("sync", house.door, "--photos", house.root).refused(house.photos, "several people's folders")
     assert not (house.root / "_inbox").exists()
+
+
+@pytest.mark.parametrize("inner", ["Anna", "_inbox", "_strangers"])
+def test_nor_does_one_that_is_a_level_too_low(house, inner):
+    house.sync(visit(STRANGER, 1))
+    (house.photos / "_strangers").mkdir()
+    spooled(house.door, visit(STRANGER, 2))
+    before = house.files()
+    for command in (["sync", house.door], ["review", "--no-browser"]):
+        assert run(*command, "--photos", house.photos / inner).refused(f"inside the photo folder {house.photos}")
+    assert house.files() == before
+
+
+def test_the_right_folder_still_works_after_the_one_above_it_was_tried(state, tmp_path):
+    for name in ("Anna", "Ben"):
+        for seed in range(3):
+            saved(snapshot(FAMILY[name], seed=seed), tmp_path / "all" / "photos" / name / f"{seed}.jpg")
+    assert run("train", tmp_path / "all", "-o", tmp_path / "a.eigen").refused("several people's")
+    assert run("sync", state, "--photos", tmp_path / "all" / "photos").code == 0
+
+
+def test_another_folder_is_not_taken_for_a_door_and_a_door_is_listed_once_however_it_is_spelt(house, monkeypatch):
+    monkeypatch.chdir(house.photos)
+    for folder in (house.root, house.photos):
+        assert run("sync", folder, "--photos", ".").refused("not a state folder")
+    assert run("sync", "../front/", "--photos", ".").code == 0
+    assert [door.target for door in history_of(house.photos).doors] == [str(house.door)]

@@ -26,6 +26,13 @@ def test_the_last_releases_notes_open_whole_and_then_move_with_the_folder(house,
     assert known(photos.rename(tmp_path / "faces")) == (stored["models"], ["pi@door.local"])
 
 
+def test_a_door_that_the_last_release_noted_under_two_spellings_is_one(house, tmp_path):
+    (house.photos / PLACES_FILE).unlink()
+    stored = {"models": [], "targets": [str(house.door), f"{house.photos}/../front"], "strangers": ""}
+    (tmp_path / "user" / "eigendoor" / "places.json").write_text(json.dumps({str(house.photos): stored}))
+    assert known(house.photos) == ([], [str(house.door)])
+
+
 def test_a_door_is_noted_even_if_the_model_and_the_folder_have_both_moved(house, tmp_path):
     photos, model = house.photos.rename(tmp_path / "faces"), house.model.rename(tmp_path / "family.eigen")
     succeeded("deploy", model, tmp_path / "back")

@@ -126,3 +126,15 @@ def test_the_models_network_is_kept_and_the_better_one_is_offered(house, review,
     expect(page.task.locator("tr", has_text="Ben")).to_contain_text("5 of 55 of 5")
     expect(page.page.locator("#notices")).to_be_empty()
     assert open_model(house.door / "model.eigen")[0].recipe.has_verifier
+
+
+def test_a_photo_folder_that_is_moved_while_it_is_open_is_not_made_anew(house, review):
+    page = review(house.photos)
+    spooled(house.door, visit(STRANGER, 1))
+    moved = house.photos.rename(house.root / "faces")
+    expect(page.page.locator("#busy")).to_contain_text("this photo folder is no longer there")
+    page.button("Fetch new visits").click()
+    expect(page.message).to_contain_text("no longer there")
+    moved.rename(house.photos)
+    page.button("Fetch new visits").click()
+    expect(page.task).to_contain_text("Fetched 1 unknown visit")

@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import json
+import mimetypes
 import re
 import subprocess
 import urllib.request
@@ -13,6 +14,9 @@ from playwright.sync_api import expect
 
 from eigendoor_bench.harness.browser import reviewing
 from eigendoor_bench.harness.processes import free_port, listening, until
+from eigendoor_trainer.review.doors import Doors
+from eigendoor_trainer.review.server import make_app
+from eigendoor_trainer.review.session import Session
 from eigendoor_trainer.synthetic.scenes import Actor, Waypoint, doorway
 from support.cli import STRANGER, contents, run, saved, snapshot, spooled, visit
 from support.house import ids_in
@@ -119,3 +123,12 @@ def test_no_other_page_can_read_or_drive_it(photos):
         assert status(f"{url.path}frame?target={photos}") == 409
         assert not (photos / "_strangers").exists()
         assert status(f"{url.path}assign", action, **as_json) == 200
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_calls_them(photos, prior, own_places, monkeypatch):
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")  # as Windows' registry may
+    assert mimetypes.guess_type("main.js")[0] == "text/plain"
+    client = make_app(Session(Doors(photos, None, None, None), prior), "secret", 1).test_client()
+    with client.get("/secret/page/main.js", base_url="http://localhost:1") as answer:
+        assert answer.mimetype == "text/javascript"

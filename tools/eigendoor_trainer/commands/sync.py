@@ -13,7 +13,7 @@ from eigendoor_trainer.device.client import Device, connect, name_of
 from eigendoor_trainer.device.history import Door, history_of
 from eigendoor_trainer.device.records import note_door
 from eigendoor_trainer.photos import inbox
-from eigendoor_trainer.photos.gallery import INBOX, check_level
+from eigendoor_trainer.photos.gallery import INBOX, check_level, check_not_inside
 from eigendoor_trainer.photos.locks import INBOX_LOCK, locked
 from eigendoor_trainer.priors import default_prior
 from eigendoor_trainer.progress import with_progress
@@ -29,6 +29,7 @@ def sync(target: str, root: Path) -> None:
         if not root.is_dir():
             raise BadInput(f"{root}: not a folder; give your photo folder, or a new one")
         check_level(root)
+        check_not_inside(root)
     door = history_of(root).all_doors.get(name_of(target), Door(name_of(target), in_use=False))
     with connect(door) as device:
         make_folder(root)

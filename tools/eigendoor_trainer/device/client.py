@@ -13,6 +13,8 @@ from typing import IO, Any, NoReturn, cast
 from edge_app.errors import BadInput, Fault, TooNew
 from edge_app.formats.envelope import HEAD, MAX_LINE_BYTES, Envelope, read_envelope
 from edge_app.formats.exchange import Answer, Greeting, Refusal, Request
+from edge_app.formats.names import is_clutter
+from edge_app.storage.layout import DAEMON_LOCK, EXCHANGE_LOCK, MODEL_FILE, NETWORKS_FILE, SPOOL_FOLDER
 from eigendoor_trainer.device.history import Door
 
 # So that a device that loses power ends the command. Everything else is left to the user's own configuration.
@@ -20,6 +22,7 @@ SSH_OPTIONS = ("-T", "-o", "ConnectTimeout=15", "-o", "ServerAliveInterval=10", 
 MAX_BANNER_LINES = 200  # that a login script may print before the greeting
 NOT_FOUND = 127  # a shell's exit code
 NOT_ON_THE_NETWORK = ("resolve hostname", "connect to host")
+SIGNS_OF_A_DOOR = (MODEL_FILE, NETWORKS_FILE, SPOOL_FOLDER, DAEMON_LOCK, EXCHANGE_LOCK)
 
 
 def local_folder(target: str) -> Path | None:
@@ -27,7 +30,7 @@ def local_folder(target: str) -> Path | None:
     if not target or target.startswith("-"):
         raise BadInput(f"{target!r} is not a device; give an SSH host such as pi@door.local, or a state folder")
     is_path = re.match(r"[.~]|[A-Za-z]:[\\/]|[^:]*[\\/]", target) or os.path.isdir(target)
-    return Path(target).expanduser().absolute() if is_path else None
+    return Path(os.path.abspath(os.path.expanduser(target))) if is_path else None
 
 
 def name_of(target: str) -> str:
@@ -43,8 +46,18 @@ def is_empty_folder(name: str) -> bool:
     return False
 
 
+def _is_another_folder(name: str) -> bool:
+    """It would pass for a door that nobody ever comes to."""
+    with suppress(OSError):
+        held = {each for each in os.listdir(name) if not is_clutter(each)} if os.path.isabs(name) else set()
+        return bool(held) and held.isdisjoint(SIGNS_OF_A_DOOR)
+    return False
+
+
 def connect(door: Door) -> "Device":
     """A disk that is not mounted leaves an empty folder, which must not pass for a door that holds nothing."""
+    if _is_another_folder(door.target):
+        raise BadInput(f"{door.target}: not a state folder, since it holds other things; give the daemon's state_dir")
     if not (door.in_use and is_empty_folder(door.target)):
         device = Device(door.target)
         if not (door.model_id and device.greeting.is_empty):

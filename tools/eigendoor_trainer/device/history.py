@@ -166,7 +166,8 @@ def _history(folder: str, stored: dict[str, Any]) -> History:
         history.all_models[path] = ModelFile(
             path, more.get("id", ""), strangers, more.get("photos", ""), more.get("deployed", 0), more.get("origin", "")
         )
-    for target, more in _by_name(stored["targets"]).items():
+    for name, more in _by_name(stored["targets"]).items():
+        target = os.path.normpath(name) if os.path.isabs(name) else name  # 0.1.0 kept a path's ".."
         history.all_doors[target] = Door(
             target, more.get("model", ""), more.get("problem", ""), more.get("in_use", True), more.get("origin", "")
         )

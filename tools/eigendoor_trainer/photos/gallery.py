@@ -12,7 +12,8 @@ from edge_app.formats.exchange import digest
 from edge_app.formats.file_names import RAW_PHOTOS, is_crop, with_stills
 from edge_app.formats.model import MAX_PEOPLE
 from edge_app.formats.names import appearance, is_bin, is_clutter, is_of_an_export, name_key, person_named, why_nobody
-from eigendoor_trainer.photos.markers import with_ids
+from eigendoor_trainer.photos.locks import WORK_FOLDER
+from eigendoor_trainer.photos.markers import MARKER, with_ids
 
 STRANGERS, INBOX, NOT_FACES = "_strangers", "_inbox", "_not_faces"
 MAX_PHOTOS = 10_000  # in one folder. A door's crops are not counted, since one spool may hold more
@@ -154,6 +155,13 @@ def check_level(root: Path) -> None:
     for folder in (folder for own in people_folders(root).values() for folder in own):
         if any(is_folder and _is_ours(entry) for entry, is_folder in entries(folder).items()):
             raise one_level_too_high(root, folder)
+
+
+def check_not_inside(root: Path) -> None:
+    """An inbox in a person's folder would hide its visits, and get the true photo folder refused."""
+    above, is_part = root.resolve().parent, _is_ours(root.resolve()) or any(root.glob(f"{MARKER}*"))
+    if is_part and (above / WORK_FOLDER).is_dir() and not (root / WORK_FOLDER).is_dir():
+        raise BadInput(f"{root}: this is inside the photo folder {above}; give that one")
 
 
 def one_level_too_high(root: Path, folder: Path) -> BadInput:

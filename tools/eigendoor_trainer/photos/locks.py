@@ -15,10 +15,14 @@ WAIT_S = 3600.0
 _HOLDERS = {INBOX_LOCK: "a sync or a forget", TRAINING_LOCK: "a training or a forget"}
 
 
-def locked(root: Path, name: str, wait_s: float = WAIT_S) -> AbstractContextManager[object]:
-    """A read-only folder needs no lock, since nothing in it can change."""
+def check_still_there(root: Path) -> None:
     if not root.is_dir():
         raise BadInput(f"{root}: this photo folder is no longer there; move it back, or give its new place")
+
+
+def locked(root: Path, name: str, wait_s: float = WAIT_S) -> AbstractContextManager[object]:
+    """A read-only folder needs no lock, since nothing in it can change."""
+    check_still_there(root)
     if not can_write(root):
         return nullcontext()
     make_folder(root / WORK_FOLDER)

@@ -10,6 +10,7 @@ from edge_app.core.face import Face
 from edge_app.formats.envelope import Envelope
 from edge_app.formats.file_names import file_of, is_crop
 from eigendoor_trainer.photos.image_io import Unreadable
+from eigendoor_trainer.photos.locks import check_still_there
 from eigendoor_trainer.photos.thumbnails import thumbnail
 from eigendoor_trainer.review.forgetting import forget
 from eigendoor_trainer.review.labelling import Done
@@ -104,6 +105,7 @@ def acting_routes(session: Session) -> Blueprint:
 
 
 def _start_task(session: Session, body: Envelope) -> None:
+    check_still_there(session.root)  # or a sync would make it anew, and put the visits there
     start, doors, agreed = session.jobs.start, session.doors, body.texts("agreed")
     match body.get("task", str):
         case "retrain":

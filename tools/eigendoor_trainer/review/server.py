@@ -19,7 +19,7 @@ from werkzeug.serving import make_server
 
 from edge_app.adapters.files import check_writable
 from edge_app.errors import BadInput, Fault
-from eigendoor_trainer.photos.gallery import check_level
+from eigendoor_trainer.photos.gallery import check_level, check_not_inside
 from eigendoor_trainer.priors import default_prior
 from eigendoor_trainer.review.doors import Doors
 from eigendoor_trainer.review.routes import acting_routes, reading_routes
@@ -41,6 +41,7 @@ def review(
     root: Path, model: Path | None, targets: Sequence[str] | None, strangers: Path | None, port: int, browser: bool
 ) -> None:
     check_level(root)
+    check_not_inside(root)
     if model:
         check_writable(model)
     session = Session(Doors(root.resolve(), model, targets, strangers), default_prior())

@@ -13,7 +13,7 @@ from eigendoor_trainer.device.history import history_of
 from eigendoor_trainer.networks import retraining_advice
 from eigendoor_trainer.photos import inbox
 from eigendoor_trainer.photos.gallery import people_folders
-from eigendoor_trainer.photos.locks import INBOX_LOCK, TRAINING_LOCK, is_locked, locked
+from eigendoor_trainer.photos.locks import INBOX_LOCK, TRAINING_LOCK, check_still_there, is_locked, locked
 from eigendoor_trainer.photos.markers import mark
 from eigendoor_trainer.review.aiming import Aiming
 from eigendoor_trainer.review.contents import Contents, Folder, Snapshot
@@ -36,6 +36,7 @@ class Session:
 
     def state(self) -> dict[str, Any]:
         """`files` changes with a picture or the model, and `version` with anything. `sequence` only ever grows."""
+        check_still_there(self.root)
         with self._reading:
             snapshot, history = self.contents.read(), history_of(self.root)
             cards = [_card(snapshot, folder) for name, folder in snapshot.inbox.items() if name != inbox.UNSORTED]
