@@ -158,6 +158,25 @@ def test_the_unit_waits_for_the_cameras_driver_and_finds_each_credential():
     assert all(f"f {path} 0600" in made for path in credentials.values())
 
 
+@pytest.mark.parametrize(
+    ("error", "yes", "answer", "upgrades", "advises"),
+    [
+        ("undefined symbol: _ZN9libcamera", "", "y\n", True, False),
+        ("undefined symbol: _ZN9libcamera", "", "", False, True),
+        ("undefined symbol: _ZN9libcamera", "1", "y\n", False, True),
+        ("No module named 'picamera2'", "", "y\n", False, False),
+    ],
+)
+def test_the_installer_mends_half_an_upgrade_of_the_camera_stack_only_if_told_to(error, yes, answer, upgrades, advises):
+    """Its function runs alone, with stand-ins for Python and apt."""
+    own = re.findall(r"^say\(\).*|^mend_camera_stack\(\)[\s\S]*?^}", (ROOT / "install.sh").read_text(), re.M)
+    stand_ins = ['/usr/bin/python3() { echo "$error" >&2; return 1; }', 'apt-get() { echo "$@"; }']
+    script = "\n".join(["set -euo pipefail", "error=$1 yes=$2", *stand_ins, *own, "mend_camera_stack"])
+    result = subprocess.run(["bash", "-c", script, "-", error, yes], input=answer, capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (0, "full-upgrade\n" * upgrades)
+    assert ("sudo apt full-upgrade" in result.stderr) == advises
+
+
 def test_what_the_installer_imports_and_installs_by_hand_is_the_packages():
     script = (ROOT / "install.sh").read_text()
     subprocess.run([sys.executable, "-c", re.search(r"'(import edge_app.*)'", script)[1]], check=True)

@@ -19,6 +19,8 @@ from eigendoor_trainer.commands import train
 from eigendoor_trainer.commands.demo import write_portraits
 from eigendoor_trainer.commands.forget import forget
 from eigendoor_trainer.photos import locks
+from eigendoor_trainer.review import retraining
+from eigendoor_trainer.review.doors import Doors
 from eigendoor_trainer.training.forgetting import Wish
 from support.cli import FAMILY, STRANGER, contents, identify, run, saved, snapshot, spooled, visit
 from support.house import ANNA, ANNA_ID, BEN, BEN_ID, COURIER, House, ids_in, succeeded
@@ -73,22 +75,29 @@ def test_forget_deletes_nothing_if_a_device_is_out_of_reach_and_never_follows_a_
     assert not (photos / "Ben").is_symlink() and len(contents(tmp_path / "library")) == 5
 
 
-def test_it_waits_for_a_training_that_is_running_and_then_takes_her_out_of_its_model(house, monkeypatch):
-    has_read, is_waited_for, save = threading.Event(), threading.Event(), train.save_model
+@pytest.mark.parametrize("module", [train, retraining], ids=["from the shell", "from the page"])
+def test_it_waits_for_a_training_that_is_running_and_then_takes_her_out_of_its_model(house, monkeypatch, module):
+    has_read, is_waited_for, save = threading.Event(), threading.Event(), module.save_model
+    written = house.root / "new.eigen" if module is train else house.door / "model.eigen"
+    saved(snapshot(BEN), house.photos / "Ben" / "new.jpg")
 
     def slowly(*arguments):
         has_read.set()
         assert is_waited_for.wait(120)
         save(*arguments)
 
-    monkeypatch.setattr(train, "save_model", slowly)
+    monkeypatch.setattr(module, "save_model", slowly)
     monkeypatch.setattr(locks, "warn", lambda _: is_waited_for.set())
     with ThreadPoolExecutor() as pool:
-        training = pool.submit(train.train, house.photos, house.root / "new.eigen", house.model, "builtin", None)
+        if module is train:
+            training = pool.submit(train.train, house.photos, written, house.model, "builtin", None)
+        else:
+            doors = Doors(house.photos, None, None, None)
+            training = pool.submit(retraining.Retraining(doors, retraining.Order(), lambda *_: None).run)
         assert has_read.wait(120)
         forget(Wish("Anna"), house.photos, yes=True)
         training.result()
-    assert (set(ids_in(house.root / "new.eigen")), house.names_given_to(ANNA)) == ({"Ben", "Zoë"}, set())
+    assert (set(ids_in(written)), house.names_given_to(ANNA)) == ({"Ben", "Zoë"}, set())
 
 
 @pytest.mark.parametrize("network", ["builtin", "installed"])
