@@ -11,13 +11,14 @@ from edge_app.conversion.layers import Layer
 from edge_app.core.arrays import FloatArray, IndexArray
 from edge_app.core.embedding.face_space import FaceSpace, view_features
 from edge_app.core.embedding.quality import pose
+from edge_app.core.face import Face
 from edge_app.core.look import COVERED_ABOVE, COVERED_BELOW, FACE_ON, LOOKING_DOWN, TURNED, VIEWS
 from eigendoor_prior.data.accessories import COVER_ABOVE, COVER_BELOW
 from eigendoor_prior.data.aligned_faces import AlignedFace
 
 EIGENFACES = 64  # of each view
 TURNED_RATIO = 0.66  # quality.pose's ratio, below which a head counts as turned: about 45 degrees
-DOWN_NOSE = 0.74  # how far the nose lies from the eyes towards the mouth; 0.55 in a level head
+DOWN_SHARE = 0.04  # of faces count as looking down: those whose nose lies furthest from the eyes towards the mouth
 FACES_KEPT = 0.999  # of each view's held-out faces lie within its limit
 COVERED_BIAS = 0.7  # in log odds: a covered face that passes for bare does more harm than the other way round
 NO_VIEW = -1
@@ -31,7 +32,9 @@ class Views:
 
 def fit_views(gradients: FloatArray, aligned_faces: Sequence[AlignedFace]) -> Views:
     """From (n, 1280) gradient descriptors. Held-out people set the limits."""
-    labels = np.array(list(map(_label, aligned_faces)))
+    labels, noses = np.array(list(map(_label, aligned_faces))), np.array([_nose(each.face) for each in aligned_faces])
+    level = labels == VIEWS.index(FACE_ON)
+    labels[level & (noses > np.quantile(noses[level], 1 - DOWN_SHARE))] = VIEWS.index(LOOKING_DOWN)
     held_out = np.array([each.photo.held_out for each in aligned_faces])
     views, features = _fit(gradients, np.where(held_out, NO_VIEW, labels))
     # The photos hold real sunglasses and masks, which are labelled bare. The first fit finds them.
@@ -49,11 +52,13 @@ def _label(aligned: AlignedFace) -> int:
         return VIEWS.index(COVERED_ABOVE if aligned.condition in COVER_ABOVE else COVERED_BELOW)
     if aligned.condition == "hand":  # it may cover much or little
         return NO_VIEW
-    eye, other_eye, nose, mouth, other_mouth = (complex(x, y) for x, y in aligned.face.landmarks.tolist())
-    lowered = ((2 * nose - eye - other_eye) / (mouth + other_mouth - eye - other_eye)).real
-    return VIEWS.index(
-        TURNED if pose(aligned.face)[1] < TURNED_RATIO else LOOKING_DOWN if lowered > DOWN_NOSE else FACE_ON
-    )
+    return VIEWS.index(TURNED if pose(aligned.face)[1] < TURNED_RATIO else FACE_ON)
+
+
+def _nose(face: Face) -> float:
+    """0 level with the eyes, and 1 with the mouth."""
+    eye, other_eye, nose, mouth, other_mouth = (complex(x, y) for x, y in face.landmarks.tolist())
+    return ((2 * nose - eye - other_eye) / (mouth + other_mouth - eye - other_eye)).real
 
 
 def _fit(gradients: FloatArray, labels: IndexArray) -> tuple[Views, FloatArray]:
