@@ -34,7 +34,7 @@ class Quality:
     reject_reason: str  # a key of REASONS if the look is too poor to match, or else empty
     yaw: float  # how far the nose is to one side: 0 face on, about 1 from 45 degrees on
     defect: str = ""  # a key of REASONS if it is too poor for the first stage; a verifier may still match it
-    allowance: float = 0.0  # how far the threshold may drop, since strangers score lower in such a look
+    allowance: float = 0.0  # how much lower a member or a relative scores in such a look than in a good one
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,7 +40,7 @@ MANIFEST, VECTORS, LIVENESS = "manifest.json", "class_vectors.int8", "liveness.t
 _FORMAT_1_FIELDS = {"calibration", "face_space"}
 _MEMBER_ORDER = (FINDER, PROJECTION, VECTORS, COHORTS, EIGENFACES, NETWORK, VERIFIER, LIVENESS)
 
-NO_CLASS_VECTORS = ClassVectors(np.zeros((0, 0), np.float32), np.zeros(0, int), np.zeros(0), np.zeros(0))
+NO_CLASS_VECTORS = ClassVectors.plain(np.zeros((0, 0), np.float32), np.zeros(0, int))
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,8 +125,8 @@ def _members(model: Model) -> dict[str, bytes]:
     if model.liveness:
         parts[LIVENESS] = model.liveness
     classes = {"owners": model.classes.owners, "handicaps": model.classes.score_offsets.astype(np.float32)}
-    if model.classes.allowances.any():
-        classes["allowances"] = model.classes.allowances.astype(np.float32)
+    optional = {"allowances": model.classes.allowances, "margins": model.classes.margins}
+    classes |= {key: values.astype(np.float32) for key, values in optional.items() if values.any()}
     parts = {name: parts[name] for name in sorted(parts, key=_MEMBER_ORDER.index)}
     manifest = {
         "format": _format(fields, model),
@@ -167,5 +167,7 @@ def _classes(entry: dict[str, Any], quantised: bytes, people: int) -> ClassVecto
     if not owners:
         return NO_CLASS_VECTORS
     vectors = np.frombuffer(quantised, np.int8).reshape(len(owners), len(quantised) // len(owners)).astype(np.float32)
-    allowances = numbers(entry.get("allowances", [0] * len(owners)), "allowances").reshape(len(owners))
-    return ClassVectors(l2_normalise(vectors), np.array(owners, int), score_offsets, allowances)
+    optional = (
+        numbers(entry.get(key, [0] * len(owners)), key).reshape(len(owners)) for key in ("allowances", "margins")
+    )
+    return ClassVectors(l2_normalise(vectors), np.array(owners, int), score_offsets, *optional)

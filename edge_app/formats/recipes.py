@@ -191,18 +191,28 @@ def _read_1991(manifest: Fields, members: Members) -> Recipe1991:
 
 
 def _write_calibration(calibration: Calibration) -> Fields:
+    optional = {
+        "near_miss": calibration.near_miss,
+        "kin_similarity": calibration.kin_similarity,
+        "shared_allowance_penalty": calibration.shared_allowance_penalty,
+    }
     return {
         "pairs": _write_impostors(calibration.pairs),
         "classes": _write_impostors(calibration.classes),
         "slope": calibration.offset_slope,
         "lone_likeness": calibration.single_photo_similarity,
-    } | ({} if calibration.near_miss is None else {"near_miss": calibration.near_miss})
+    } | {key: value for key, value in optional.items() if value}
 
 
 def _read_calibration(stored: Fields) -> Calibration:
     pairs, classes = _read_impostors(stored["pairs"]), _read_impostors(stored["classes"])
     near_miss = number(stored, "near_miss") if "near_miss" in stored else None
-    return Calibration(pairs, classes, number(stored, "slope", 0), number(stored, "lone_likeness"), near_miss)
+    kin, penalty = (
+        number(stored, key, 0) if key in stored else 0.0 for key in ("kin_similarity", "shared_allowance_penalty")
+    )
+    return Calibration(
+        pairs, classes, number(stored, "slope", 0), number(stored, "lone_likeness"), near_miss, kin, penalty
+    )
 
 
 def _write_impostors(impostors: ImpostorDistribution) -> Fields:

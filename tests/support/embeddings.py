@@ -29,7 +29,5 @@ def like(vector, similarity, other=AXES[-1]):
 
 
 def matcher(strictness="normal", **people):
-    classes = ClassVectors(
-        np.array(list(people.values())), np.arange(len(people)), np.zeros(len(people)), np.zeros(len(people))
-    )
+    classes = ClassVectors.plain(np.array(list(people.values())), np.arange(len(people)))
     return Matcher([Person(name.lower(), name) for name in people], classes, CALIBRATION, strictness)

@@ -1,7 +1,6 @@
 """The second stage: a large network, which embeds a look again, in colour."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import cv2
 import numpy as np
@@ -15,16 +14,17 @@ from edge_app.core.look import VIEWS, Look
 
 @dataclass(frozen=True, eq=False)
 class Allowances:
-    """How far a threshold may drop for a look in which strangers score lower."""
+    """Quality.allowance, from a look's view and features."""
 
     by_view: FloatArray  # (views,)
     full_norm: float  # of the features of a good photo; a shorter vector shows that the network saw less
     per_norm: float  # for each unit below that
     limit: float
 
-    def of(self, view: Any, feature_norm: Any) -> Any:
-        """For an index of VIEWS and a norm, or for arrays of them."""
-        return np.minimum(self.by_view[view] + self.per_norm * np.maximum(self.full_norm - feature_norm, 0), self.limit)
+    def of(self, view: str, feature_norm: float) -> float:
+        return min(
+            max(float(self.by_view[VIEWS.index(view)]), self.per_norm * (self.full_norm - feature_norm)), self.limit
+        )
 
 
 class Verifier:
@@ -49,5 +49,5 @@ def with_features(look: Look, features: FloatArray, allowances: Allowances) -> L
     """The verifier's features say more of a look's quality than its size and sharpness do."""
     norm = float(features @ features) ** 0.5
     value = max(look.quality.value**0.5 * min(norm / allowances.full_norm, 1) ** 2, 1e-3)
-    quality = replace(look.quality, value=value, allowance=float(allowances.of(VIEWS.index(look.view), norm)))
+    quality = replace(look.quality, value=value, allowance=allowances.of(look.view, norm))
     return replace(look, embedding=l2_normalise(features), quality=quality)

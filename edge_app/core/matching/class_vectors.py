@@ -1,6 +1,7 @@
 """From each person's looks to their class vectors."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +18,7 @@ ASSUMED_PAIRS = 0.25  # the weight of the assumed texture similarity, in pairs o
 # it has this many and points away from that mean.
 CLUSTER_PHOTOS, CLUSTER_SIMILARITY, MAX_CLUSTERS = 2, 0.87, 4
 
+USUAL_CLASS_VECTORS = 6  # of a household of five
 NEGATIVES_EACH = 20  # known strangers kept for each class vector, the closest first
 # One lookalike is stopped by competing, and raising a threshold for them would only cost the person whom they resemble.
 # Several different ones show that strangers at this door come closer than usual, and the threshold goes above the last.
@@ -28,12 +30,15 @@ def fit_class_vectors(
 ) -> ClassVectors:
     """Every person needs a look. Known strangers compete for a match, and raise thresholds that several come near."""
     fitted = [person_vectors(looks) for looks in people]
-    vectors, allowances = (np.concatenate(each) for each in zip(*fitted, strict=True))
-    owners = np.repeat(np.arange(len(people)), [len(own) for own, _ in fitted])
+    vectors, allowances, lengths = (np.concatenate(each) for each in zip(*fitted, strict=True))
+    owners = np.repeat(np.arange(len(people)), [len(own) for own, *_ in fitted])
     textures = np.array([texture_similarity(looks, calibration.single_photo_similarity) for looks in people])
     score_offsets = calibration.offset_slope * textures[owners]
+    usual = calibration.classes.threshold_at(TARGET_FPIR[DEFAULT_STRICTNESS] / USUAL_CLASS_VECTORS)
+    margins = (calibration.kin_similarity / lengths - allowances - usual).clip(0) * bool(calibration.kin_similarity)
+    fitted_classes = ClassVectors(vectors, owners, score_offsets, allowances, margins)
     if not strangers:
-        return ClassVectors(vectors, owners, score_offsets, allowances)
+        return fitted_classes
     impostor_vectors = np.array([look.embedding for look in strangers])
     similarities, impostors = vectors @ impostor_vectors.T, calibration.classes
     threshold = impostors.threshold_at(TARGET_FPIR[DEFAULT_STRICTNESS] / len(vectors)) + score_offsets
@@ -48,12 +53,11 @@ def fit_class_vectors(
     closest = np.argsort(-similarities, axis=1)[:, :NEGATIVES_EACH]
     near = np.take_along_axis(similarities, closest, 1) > calibration.pairs.threshold_at(NEGATIVE_FMR)
     negatives = impostor_vectors[np.unique(closest[near])]
-    return ClassVectors(vectors, owners, score_offsets, allowances).extended(negative_class_vectors(negatives))
+    return replace(fitted_classes, score_offsets=score_offsets).extended(negative_class_vectors(negatives))
 
 
 def negative_class_vectors(embeddings: FloatArray) -> ClassVectors:
-    count = len(embeddings)
-    return ClassVectors(embeddings, np.full(count, IMPOSTOR), np.zeros(count), np.zeros(count))
+    return ClassVectors.plain(embeddings, np.full(len(embeddings), IMPOSTOR))
 
 
 def _last_lookalike(similarities: FloatArray, impostor_vectors: FloatArray, same: float) -> float:
@@ -63,8 +67,8 @@ def _last_lookalike(similarities: FloatArray, impostor_vectors: FloatArray, same
     return float(similarities.max())
 
 
-def person_vectors(looks: Sequence[Look]) -> tuple[FloatArray, FloatArray]:
-    """(k, n) class vectors, the person's mean first, and their (k,) allowances."""
+def person_vectors(looks: Sequence[Look]) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """(k, n) class vectors, the person's mean first; their allowances; and the means' lengths before normalising."""
     vectors, shares = np.array([look.embedding for look in looks]), _shares(looks)
     weights = shares * np.array([look.quality.value for look in looks], np.float32)
     mean = l2_normalise(weights @ vectors)
@@ -75,10 +79,9 @@ def person_vectors(looks: Sequence[Look]) -> tuple[FloatArray, FloatArray]:
     )
     groups, allowances = [np.arange(len(looks)), *distinct], np.array([look.quality.allowance for look in looks])
     # The root mean square lets one masked photo among bare ones count for much.
-    return (
-        np.array([l2_normalise(weights[own] @ vectors[own]) for own in groups]),
-        np.sqrt([np.average(allowances[own] ** 2, weights=shares[own]) for own in groups]),
-    )
+    poorness = np.sqrt([np.average(allowances[own] ** 2, weights=shares[own]) for own in groups])
+    means = np.array([weights[own] @ vectors[own] / weights[own].sum() for own in groups])
+    return l2_normalise(means), poorness, np.linalg.norm(means, axis=1)
 
 
 def texture_similarity(looks: Sequence[Look], single_photo_similarity: float) -> float:

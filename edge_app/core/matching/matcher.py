@@ -31,23 +31,23 @@ class ClassVectors:
     vectors: FloatArray  # (m, n), unit length; in the 1991 recipe n is 0, and the graph holds them
     owners: IndexArray  # (m,) each vector's person, or IMPOSTOR
     score_offsets: FloatArray  # (m,) subtracted from a similarity to normalise it
-    allowances: FloatArray  # (m,) of its own photos. A look gets only as much allowance as it is poorer than they are
+    allowances: FloatArray  # (m,) of its own photos; see Quality.allowance
+    margins: FloatArray  # (m,) needed on top of the threshold for strangers, so that few relatives are named
+
+    @classmethod
+    def plain(cls, vectors: FloatArray, owners: IndexArray) -> "ClassVectors":
+        return cls(vectors, owners, *np.zeros((3, len(owners))))
 
     def without(self, owner: int) -> "ClassVectors":
         return self.select(self.owners != owner)
 
     def select(self, rows: IndexArray) -> "ClassVectors":
-        return ClassVectors(self.vectors[rows], self.owners[rows], self.score_offsets[rows], self.allowances[rows])
+        return ClassVectors(*(column[rows] for column in vars(self).values()))
 
     def extended(self, more: "ClassVectors") -> "ClassVectors":
         if not len(self.owners):
             return more
-        return ClassVectors(
-            np.concatenate([self.vectors, more.vectors]),
-            np.concatenate([self.owners, more.owners]),
-            np.concatenate([self.score_offsets, more.score_offsets]),
-            np.concatenate([self.allowances, more.allowances]),
-        )
+        return ClassVectors(*map(np.concatenate, zip(vars(self).values(), vars(more).values(), strict=True)))
 
 
 @dataclass(frozen=True)
@@ -129,12 +129,16 @@ class Matcher:
             return MatchResult("unrecognised", None, score, resembles=person if score >= NEAR_MISS_SCORE else None)
         if fpir <= self._target_fpir:
             return MatchResult("unclear", None, score, "ambiguous", person)
-        if near_miss is not None and normalised[row] >= near_miss:
-            return MatchResult("unclear", None, score, "near_miss", person)
+        if near_miss is not None:
+            lenient = similarities - self.classes.score_offsets + np.maximum(allowance - self.classes.allowances, 0)
+            if lenient[row := self._named[lenient[self._named].argmax()]] >= near_miss:
+                return MatchResult("unclear", None, score, "near_miss", self.people[owners[row]])
         return MatchResult("unrecognised", None, score, resembles=person if score >= NEAR_MISS_SCORE else None)
 
     def _normalised(self, similarities: FloatArray, allowance: float) -> FloatArray:
-        return similarities - self.classes.score_offsets + np.maximum(allowance - self.classes.allowances, 0)
+        """The scores that names rest on. A poor look's allowance comes off the margin, and never off the threshold."""
+        penalty = self.calibration.shared_allowance_penalty * np.minimum(allowance, self.classes.allowances)
+        return similarities - self.classes.score_offsets - np.maximum(self.classes.margins - allowance, penalty)
 
     def _fpir(self, normalised_score: float, attempts: float) -> float:
         """Every class vector is one more chance for a stranger, so a large household needs a closer match."""

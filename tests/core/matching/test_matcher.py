@@ -42,7 +42,7 @@ def test_a_name_needs_a_margin_over_the_runner_up():
 
 def test_a_known_stranger_outbids_the_person_they_resemble():
     double = like(ANNA, 0.6, COURIER)
-    classes = ClassVectors(np.array([ANNA, double]), np.array([0, IMPOSTOR]), np.zeros(2), np.zeros(2))
+    classes = ClassVectors.plain(np.array([ANNA, double]), np.array([0, IMPOSTOR]))
     home = Matcher([Person("anna", "Anna")], classes, CALIBRATION, "normal")
     assert [home.match(vector).verdict for vector in (double, ANNA)] == ["unrecognised", "known"]
 
@@ -70,10 +70,12 @@ def test_a_tail_inverts(rate):
     ) == pytest.approx(rate)
 
 
-def with_near_miss(allowance=0.0):
-    """A name needs 0.309."""
-    classes = ClassVectors(ANNA[None], np.zeros(1, int), np.zeros(1), np.array([allowance]))
-    return Matcher([Person("anna", "Anna")], classes, replace(CALIBRATION, near_miss=0.2), "normal")
+def with_near_miss(allowance=0.0, margin=0.0):
+    """A name needs 0.309, and the margin."""
+    classes = ClassVectors(ANNA[None], np.zeros(1, int), np.zeros(1), np.array([allowance]), np.array([margin]))
+    return Matcher(
+        [Person("anna", "Anna")], classes, replace(CALIBRATION, near_miss=0.2, shared_allowance_penalty=1), "normal"
+    )
 
 
 def test_a_near_miss_is_unclear_and_says_what_is_wrong_with_the_look():
@@ -87,6 +89,11 @@ def test_a_near_miss_is_unclear_and_says_what_is_wrong_with_the_look():
     assert with_near_miss().match_looks([masked]).reason == "covered"
 
 
-def test_a_poor_look_gets_no_allowance_against_photos_that_are_as_poor():
-    masked = replace(look(like(ANNA, 0.25)), quality=Quality(0.5, "", 0, "covered", allowance=0.1))
-    assert [with_near_miss(own).match_looks([masked]).verdict for own in (0, 0.1)] == ["known", "unclear"]
+@pytest.mark.parametrize(
+    ("of_look", "of_photos", "needed"), [(0, 0, 0.409), (0.06, 0, 0.349), (0.2, 0, 0.309), (0.2, 0.15, 0.459)]
+)
+def test_a_poor_look_is_let_off_the_margin_for_relatives_but_needs_more_against_poor_photos(of_look, of_photos, needed):
+    verdicts = [
+        with_near_miss(of_photos, 0.1).match(like(ANNA, needed + by), 1, of_look).verdict for by in (-0.002, 0.002)
+    ]
+    assert verdicts == ["unclear", "known"]

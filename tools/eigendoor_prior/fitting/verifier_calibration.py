@@ -1,10 +1,10 @@
-"""Fits the verifier's threshold, and how far it may drop for a poorer look, on held-out people and on relatives."""
+"""Fits the verifier's threshold for strangers, its margin for relatives, and the allowance for a poor look."""
 
 import itertools
 import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from edge_app.core.embedding.quality import QualityLimits
 from edge_app.core.embedding.verifier import Allowances, with_features
 from edge_app.core.look import FACE_ON, TURNED, VIEWS, Look
 from edge_app.core.matching.calibration import Calibration, ImpostorDistribution
-from edge_app.core.matching.class_vectors import person_vectors
+from edge_app.core.matching.class_vectors import USUAL_CLASS_VECTORS, person_vectors
 from edge_app.core.matching.rates import DEFAULT_STRICTNESS, TARGET_FPIR
 from eigendoor_prior.data.aligned_faces import CLEAN, AlignedFace
 from eigendoor_prior.data.dataset import FAIRFACE, FIW
@@ -24,96 +24,74 @@ log = logging.getLogger(__name__)
 
 LIMITS = QualityLimits(1.5, 0.06, 0.0, 0.0, matches_covered=True, needs_confidence=False)
 PHOTOS, DRAWS = (1, 5), 3
-CLASS_VECTORS = 6  # of a household of five
-# The share of each kind of caller whom such a household may name.
-STRANGERS_FPIR = 1e-4  # in varied photos
-LOOKALIKES_FPIR = 1e-3  # of the household's own group, at its own camera, or dressed as its photos are
+# The share of each kind of caller whom a household of five may name.
+STRANGERS_FPIR = 1e-4  # in varied photos, however poor or covered, with no help from the margin
+LOOKALIKES_FPIR = 1e-3  # of the household's own group, at its own camera, or as poorly seen as its photos are
 RELATIVES_NAMED = 0.012  # parents, children and siblings who are not enrolled
+NEAR_MISS_FPIR = 0.01  # of bare-faced strangers in varied photos are not ruled out
 ONE_CAMERA = ("london", "yaleb")
-NEAR_MISS_FPIR = 0.006  # of bare-faced strangers in varied photos are not ruled out
 STRICTNESS_STD = 0.08  # spreads the three strictnesses as far apart as relatives' scores call for
-FULL_NORM = 1.0
-SEARCHED = np.arange(0, 0.21, 0.02), np.arange(0, 0.61, 0.1)  # allowances by view and their limit; for a short norm
+FULL_NORM, MAX_ALLOWANCE, MAX_PENALTY = 0.92, 0.25, 1.2
+REPEATED_SIMILARITY = 0.5  # FairFace has no identities, and two of its clean photos that are this alike show one person
 MIN_PEOPLE, MIN_PAIRS, MIN_COUNTED = 15, 5000, 20
-MIN_SIMILARITY = 0.05  # lower scores cannot matter, and are not kept
+MIN_SIMILARITY = 0.1  # impostors' lower scores cannot matter, and are not kept
 
 
 @dataclass(frozen=True)
 class _Pairs:
-    """Class vectors against looks."""
+    """Class vectors against looks, with a value for each pair that is kept."""
 
-    rows: IndexArray
-    columns: IndexArray
     similarities: FloatArray
-    count: int  # those below MIN_SIMILARITY included
+    looks: IndexArray
+    class_allowances: FloatArray
+    lengths: FloatArray  # of the class's mean
+    count: int
 
 
 @dataclass(frozen=True)
 class _Case:
     name: str
+    plain: bool  # varied photos, of which the enrolled ones are clean
     impostors: _Pairs
-    rate: float  # of those that may pass
     family: _Pairs
 
 
 class _Trials:
-    def __init__(self, faces: Sequence[AlignedFace], looks: Sequence[Look], norms: FloatArray, seed: int) -> None:
-        self.looks, self._norms, self._rng = looks, norms, np.random.default_rng(seed)
-        self.embeddings, self._views = (
-            np.array([look.embedding for look in looks]),
-            np.array([VIEWS.index(look.view) for look in looks]),
-        )
-        self.people, self.paths, self.conditions, self.sets = (
-            np.array(column)
-            for column in zip(
-                *((f.photo.person, str(f.photo.path), f.condition, f.photo.group or f.photo.source) for f in faces),
-                strict=True,
-            )
-        )
-        self._enrolled: list[IndexArray] = []  # each class vector's looks
+    def __init__(self, faces: Sequence[AlignedFace], looks: Sequence[Look], seed: int) -> None:
+        self.looks, self._rng = looks, np.random.default_rng(seed)
+        self.embeddings = np.array([look.embedding for look in looks])
+        self.allowances = np.array([look.quality.allowance for look in looks])
+        self.people = np.array([face.photo.person for face in faces])
+        self.paths = np.unique([str(face.photo.path) for face in faces], return_inverse=True)[1]
+        self.conditions = np.array([face.condition for face in faces])
+        self.sets = np.array([face.photo.group or face.photo.source for face in faces])
+        unnamed = np.flatnonzero([face.clean and face.photo.source == FAIRFACE for face in faces])
+        for first, second in np.argwhere(self.embeddings[unnamed] @ self.embeddings[unnamed].T > REPEATED_SIMILARITY):
+            self.people[self.people == self.people[unnamed[second]]] = self.people[unnamed[first]]
 
-    def enrol(self, pool: IndexArray, count: int) -> tuple[IndexArray, FloatArray]:
-        """The numbers of new class vectors, each of `count` of one person's looks in the pool, and the vectors."""
-        first, rows = len(self._enrolled), np.flatnonzero(pool)
-        for person in np.unique(self.people[rows]):
-            own = rows[self.people[rows] == person]
-            self._enrolled += [
-                self._rng.choice(own, count, replace=False) for _ in range(min(DRAWS, math.comb(len(own), count)))
-            ]
-        vectors = [person_vectors([self.looks[row] for row in own])[0][0] for own in self._enrolled[first:]]
-        return np.arange(first, len(self._enrolled)), np.array(vectors)
+    def draw(self, pool: IndexArray, count: int) -> IndexArray:
+        """(classes, count): the looks that each class is made of, which are one person's in the pool."""
+        rows = np.flatnonzero(pool)
+        owns = (rows[self.people[rows] == person] for person in np.unique(self.people[rows]))
+        draws = [
+            self._rng.choice(own, count, replace=False)
+            for own in owns
+            for _ in range(min(DRAWS, math.comb(len(own), count)))
+        ]
+        return np.array(draws, int).reshape(-1, count)
 
-    def owners(self, numbers: IndexArray) -> IndexArray:
-        return self.people[[self._enrolled[number][0] for number in numbers]]
-
-    def case(
-        self,
-        name: str,
-        enrolled: tuple[IndexArray, FloatArray],
-        probes: IndexArray,
-        rate: float,
-        impostors: IndexArray | None = None,
-    ) -> _Case:
-        (numbers, vectors), columns = enrolled, np.flatnonzero(probes)
-        similarities, same = vectors @ self.embeddings[columns].T, self.owners(numbers)[:, None] == self.people[columns]
-        fresh = same.copy()
-        for row, column in np.argwhere(same):
-            fresh[row, column] = self.paths[columns[column]] not in self.paths[self._enrolled[numbers[row]]]
-
-        def pairs(which: IndexArray) -> _Pairs:
-            rows, at = np.nonzero(which & (similarities >= MIN_SIMILARITY))
-            return _Pairs(numbers[rows], columns[at], similarities[rows, at], int(which.sum()))
-
-        return _Case(name, pairs(~same if impostors is None else impostors), rate, pairs(fresh))
-
-    def scorer(self, allowances: Allowances) -> Callable[[_Pairs], FloatArray]:
-        """Gives the normalised scores that a Matcher would."""
-        of_looks = allowances.of(self._views, self._norms)
-        sizes = np.array(list(map(len, self._enrolled)))
-        of_classes = np.sqrt(
-            np.add.reduceat(of_looks[np.concatenate(self._enrolled)] ** 2, np.cumsum(sizes) - sizes) / sizes
-        )
-        return lambda pairs: pairs.similarities + np.maximum(of_looks[pairs.columns] - of_classes[pairs.rows], 0)
+    def pairs(self, drawn: IndexArray, probes: IndexArray, impostors: IndexArray | None = None) -> list[_Pairs]:
+        """Impostors, who by default are everybody else, and then the people's own other photos."""
+        fitted = ([values[0] for values in person_vectors([self.looks[row] for row in own])] for own in drawn)
+        (vectors, allowances, lengths), columns = map(np.array, zip(*fitted, strict=True)), np.flatnonzero(probes)
+        similarities, same = vectors @ self.embeddings[columns].T, self.people[drawn[:, :1]] == self.people[columns]
+        fresh = same & (self.paths[drawn, None] != self.paths[columns]).all(axis=1)
+        impostors = ~same if impostors is None else impostors
+        kept = (np.nonzero(impostors & (similarities >= MIN_SIMILARITY)), impostors), (np.nonzero(fresh), fresh)
+        return [
+            _Pairs(similarities[rows, at], columns[at], allowances[rows], lengths[rows], int(which.sum()))
+            for (rows, at), which in kept
+        ]
 
 
 def calibrate_verifier(
@@ -124,27 +102,64 @@ def calibrate_verifier(
     seed: int,
 ) -> VerifierStage:
     """From held-out faces, their first-stage looks and their whitened features. The result has no graph."""
-    norms = np.linalg.norm(features, axis=1)
-    allowances = Allowances(np.zeros(len(VIEWS)), FULL_NORM, 0, 0.1)
-    verified = [with_features(look, own, allowances) for look, own in zip(looks, features, strict=True)]
-    trials = _Trials(faces, verified, norms, seed)
-    cases = [*_stranger_cases(trials), *_relative_cases(trials, relatives)]
-    for _ in range(2):  # a coordinate search
-        for vary in _variations():
-            allowances = max(vary(allowances), key=lambda each: _family_named(cases, trials.scorer(each)))
-    score = trials.scorer(allowances)
-    threshold = _threshold(cases, score)
+
+    def trials_with(allowances: Allowances) -> _Trials:
+        verified = [with_features(look, own, allowances) for look, own in zip(looks, features, strict=True)]
+        return _Trials(faces, verified, seed)
+
+    # Relatives set the threshold for good photos, and their scores fall in a poor look as members' own do.
+    trials = trials_with(Allowances(np.zeros(len(VIEWS)), FULL_NORM, 0, 0))
+    *by_view, per_norm = _losses(trials, np.linalg.norm(features, axis=1)) * _kin_similarity(trials, relatives)
+    allowances = Allowances(np.array(by_view), FULL_NORM, float(per_norm), MAX_ALLOWANCE)
+    trials = trials_with(allowances)
+    cases, kin = list(_stranger_cases(trials)), _kin_similarity(trials, relatives)
+    plain = [case for case in cases if case.plain]
+    threshold = float(np.quantile([_quantile(case.impostors, STRANGERS_FPIR) for case in plain], 0.9))
+    near_miss = float(np.mean([_quantile(c.impostors, NEAR_MISS_FPIR) for c in plain if c.name.endswith(CLEAN)]))
+
+    def scores(pairs: _Pairs, penalty: float) -> FloatArray:
+        """As a Matcher normalises them."""
+        own, margins = trials.allowances[pairs.looks], kin / pairs.lengths - pairs.class_allowances - threshold
+        return pairs.similarities - np.maximum(margins - own, penalty * np.minimum(own, pairs.class_allowances))
+
+    def worst(penalty: float) -> float:
+        return max(_quantile(case.impostors, LOOKALIKES_FPIR, scores(case.impostors, penalty)) for case in cases)
+
+    penalty = next((float(each) for each in np.arange(0, MAX_PENALTY, 0.1) if worst(each) <= threshold), MAX_PENALTY)
     for case in cases:
-        shares = (_share(pairs, score, threshold) for pairs in (case.family, case.impostors))
-        log.info("verifier, %s: family named %.3f, others %.6f for each class vector", case.name, *shares)
-    deviations = ImpostorDistribution(0, 1).threshold_at(TARGET_FPIR[DEFAULT_STRICTNESS] / CLASS_VECTORS)
+        shares = (
+            (scores(own, penalty) >= threshold).sum() / max(own.count, 1) for own in (case.family, case.impostors)
+        )
+        log.info("verifier, %s: family named %.3f, strangers %.6f for each class vector", case.name, *shares)
+    deviations = ImpostorDistribution(0, 1).threshold_at(TARGET_FPIR[DEFAULT_STRICTNESS] / USUAL_CLASS_VECTORS)
     classes = ImpostorDistribution(threshold - STRICTNESS_STD * deviations, STRICTNESS_STD)
-    plain = [
-        case.impostors for case in cases if case.rate == STRANGERS_FPIR / CLASS_VECTORS and case.name.endswith(CLEAN)
-    ]
-    near_miss = float(np.mean([_quantile(pairs, score, NEAR_MISS_FPIR / CLASS_VECTORS) for pairs in plain]))
-    log.info("verifier: threshold %.3f, near miss %.3f, %s", threshold, near_miss, allowances)
-    return VerifierStage(b"", Calibration(_pair_distribution(trials), classes, 0.0, 0.0, near_miss), allowances, LIMITS)
+    calibration = Calibration(_pair_distribution(trials), classes, 0.0, 0.0, near_miss, kin, penalty)
+    log.info("verifier: threshold %.3f, lookalikes %.3f, %s, %s", threshold, worst(penalty), calibration, allowances)
+    return VerifierStage(b"", calibration, allowances, LIMITS)
+
+
+def _losses(trials: _Trials, norms: FloatArray) -> FloatArray:
+    """The share of their similarity to a clean photo that people lose: in each view; or for each unit of norm."""
+    varied, views = trials.sets != FIW, np.array([VIEWS.index(look.view) for look in trials.looks])
+    good = (trials.conditions == CLEAN) & (views == VIEWS.index(FACE_ON)) & np.isin(trials.sets, ("lfw", "cfp"))
+    family = trials.pairs(trials.draw(good, 1), varied)[1]
+    views, shortfalls = views[family.looks], (FULL_NORM - norms[family.looks]).clip(0)
+    level = family.similarities[good[family.looks]].mean()
+    losses = 1 - family.similarities / level
+    by_view = [0 if name == FACE_ON else losses[views == view].mean() for view, name in enumerate(VIEWS)]
+    return np.array([*by_view, losses @ shortfalls / (shortfalls @ shortfalls)]).clip(0)
+
+
+def _kin_similarity(trials: _Trials, relatives: set[tuple[str, str]]) -> float:
+    members, found = trials.sets == FIW, [0.0]
+    people = trials.people[members]
+    of_person = {person: np.isin(people, [b for a, b in relatives if a == person]) for person in set(people)}
+    for count in PHOTOS if members.any() else ():
+        drawn = trials.draw(members, count)
+        kin = trials.pairs(drawn, members, np.array([of_person[owner] for owner in trials.people[drawn[:, 0]]]))[0]
+        as_if_good = (kin.similarities + trials.allowances[kin.looks] + kin.class_allowances) * kin.lengths
+        found.append(_quantile(kin, RELATIVES_NAMED * USUAL_CLASS_VECTORS, as_if_good))  # one member is their relative
+    return max(found)
 
 
 def _stranger_cases(trials: _Trials) -> Iterator[_Case]:
@@ -156,61 +171,22 @@ def _stranger_cases(trials: _Trials) -> Iterator[_Case]:
             continue
         one_group = name in ONE_CAMERA or trials.people[members][0].startswith(FAIRFACE)
         for enrolled, count in itertools.product(np.unique(conditions[members]), PHOTOS):
-            classes = trials.enrol(members & (conditions == enrolled), count)
+            drawn = trials.draw(members & (conditions == enrolled), count)
             for tried in np.unique(conditions[members]) if enrolled == CLEAN else [enrolled]:
-                probes = members & (conditions == tried)
-                rate = (LOOKALIKES_FPIR if one_group or enrolled != CLEAN else STRANGERS_FPIR) / CLASS_VECTORS
-                if len(classes[0]) * probes.sum() >= MIN_PAIRS:
-                    yield trials.case(f"{name}, {count} {enrolled} against {tried}", classes, probes, rate)
+                probes, plain = members & (conditions == tried), enrolled == CLEAN and not one_group
+                if len(drawn) * probes.sum() >= MIN_PAIRS:
+                    yield _Case(f"{name}, {count} {enrolled} against {tried}", plain, *trials.pairs(drawn, probes))
 
 
-def _relative_cases(trials: _Trials, relatives: set[tuple[str, str]]) -> Iterator[_Case]:
-    members = trials.sets == FIW
-    for count in PHOTOS if members.any() else ():
-        classes, people = trials.enrol(members, count), trials.people[members]
-        of_person = {person: np.isin(people, [b for a, b in relatives if a == person]) for person in set(people)}
-        related = np.array([of_person[owner] for owner in trials.owners(classes[0])])
-        yield trials.case(f"relatives, {count}", classes, members, RELATIVES_NAMED, related)
-
-
-def _variations() -> Iterator[Callable[[Allowances], list[Allowances]]]:
-    """Each gives the allowances with one of their numbers changed. A face seen face on gets none for its view."""
-    for view in range(len(VIEWS)):
-        if VIEWS[view] != FACE_ON:
-            chosen = np.arange(len(VIEWS)) == view
-            yield lambda old, chosen=chosen: [
-                replace(old, by_view=np.where(chosen, v, old.by_view)) for v in SEARCHED[0]
-            ]  # type: ignore[misc]
-    yield lambda old: [replace(old, limit=float(value)) for value in SEARCHED[0]]
-    yield lambda old: [replace(old, per_norm=float(value)) for value in SEARCHED[1]]
-
-
-def _quantile(pairs: _Pairs, score: Callable[[_Pairs], FloatArray], rate: float) -> float:
-    """The score that this share of the pairs reach. Where too few do to count, the tail is extrapolated."""
-    scores = -np.sort(-score(pairs))
+def _quantile(pairs: _Pairs, fpir: float, scores: FloatArray | None = None) -> float:
+    """The score at which a usual household names this share. Where too few pairs reach it, the tail is extrapolated."""
+    rate, ranked = fpir / USUAL_CLASS_VECTORS, -np.sort(-(pairs.similarities if scores is None else scores))
     if rate * pairs.count >= MIN_COUNTED:
-        return float(scores[min(int(rate * pairs.count), len(scores) - 1)])
-    ranks = (
-        np.geomspace(MIN_COUNTED, max(min(len(scores) - 1, pairs.count / 100), 2 * MIN_COUNTED), 8)
-        .astype(int)
-        .clip(max=len(scores) - 1)
-    )
+        return float(ranked[min(int(rate * pairs.count), len(ranked) - 1)])
+    ranks = np.geomspace(MIN_COUNTED, max(pairs.count / 100, 5 * MIN_COUNTED), 8).astype(int).clip(max=len(ranked) - 1)
     unit = ImpostorDistribution(0, 1)
-    std, mean = np.polyfit([unit.threshold_at(rank / pairs.count) for rank in ranks], scores[ranks], 1)
+    std, mean = np.polyfit([unit.threshold_at(rank / pairs.count) for rank in ranks], ranked[ranks], 1)
     return float(mean + std * unit.threshold_at(rate))
-
-
-def _threshold(cases: Sequence[_Case], score: Callable[[_Pairs], FloatArray]) -> float:
-    return max(_quantile(case.impostors, score, case.rate) for case in cases)
-
-
-def _share(pairs: _Pairs, score: Callable[[_Pairs], FloatArray], threshold: float) -> float:
-    return np.count_nonzero(score(pairs) >= threshold) / max(pairs.count, 1)
-
-
-def _family_named(cases: Sequence[_Case], score: Callable[[_Pairs], FloatArray]) -> float:
-    threshold = _threshold(cases, score)
-    return float(np.mean([_share(case.family, score, threshold) for case in cases if case.family.count]))
 
 
 def _pair_distribution(trials: _Trials) -> ImpostorDistribution:

@@ -111,7 +111,7 @@ def fit(people: Mapping[Person, Sequence[Portrait]], count: int, strangers: Sequ
     calibration = Calibration(
         PAIRS, ImpostorDistribution(-typical, (1 - NAMING_SHARE) * typical / deviations), 0.0, 0.0
     )
-    listed = ClassVectors(np.zeros((len(owners), 0), np.float32), owners, np.zeros(len(owners)), np.zeros(len(owners)))
+    listed = ClassVectors.plain(np.zeros((len(owners), 0), np.float32), owners)
     return Model(Recipe1991(network(space.eigenfaces, classes), space, calibration), tuple(people), listed)
 
 
