@@ -11,6 +11,8 @@ from edge_app.core.graph import Graph
 from edge_app.core.imaging.crops import arcface_crop
 from edge_app.core.look import VIEWS, Look
 
+DIM_LEVEL, USUAL_LEVEL, MAX_GAIN = 110, 200, 5  # the levels are of a crop's bright parts
+
 
 @dataclass(frozen=True, eq=False)
 class Allowances:
@@ -34,7 +36,7 @@ class Verifier:
 
     def features(self, picture: ImageArray, face: Face) -> FloatArray:
         """Of a face in a grey or colour picture."""
-        crop = arcface_crop(picture, face)
+        crop = brightened(arcface_crop(picture, face))
         red_first = cv2.cvtColor(crop, cv2.COLOR_BGR2RGB if crop.ndim == 3 else cv2.COLOR_GRAY2RGB)
         return self._graph.run(cv2.LUT(red_first, self._levels))
 
@@ -43,6 +45,15 @@ class Verifier:
         if look.quality.reject_reason:
             return replace(look, embedding=np.zeros(self._graph.output_shape, np.float32))
         return with_features(look, self.features(picture, face), self._allowances)
+
+
+def brightened(crop: ImageArray) -> ImageArray:
+    """The network learnt on well-lit photos, so a dim crop is brought up to their level, with its noise smoothed."""
+    means, stds = cv2.meanStdDev(crop)
+    level = float((means + 2 * stds).max())
+    if level >= DIM_LEVEL:
+        return crop
+    return cv2.convertScaleAbs(cv2.GaussianBlur(crop, (0, 0), 1), alpha=min(USUAL_LEVEL / max(level, 1), MAX_GAIN))
 
 
 def with_features(look: Look, features: FloatArray, allowances: Allowances) -> Look:

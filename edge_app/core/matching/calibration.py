@@ -28,5 +28,5 @@ class Calibration:
     offset_slope: float  # a class vector's score offset, for each unit of texture similarity among its own photos
     single_photo_similarity: float  # stands in for that similarity when there is one photo
     near_miss: float | None = None  # from this normalised score on, a member cannot be ruled out; format 1 has none
-    kin_similarity: float = 0.0  # the mean similarity to a person's good photos that few of their relatives reach
+    kin_similarity: float = 0.0  # the similarity to one photo of a person that few of their relatives reach
     shared_allowance_penalty: float = 0.0  # two poor looks are alike in being poor; times the smaller allowance

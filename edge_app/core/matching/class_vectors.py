@@ -17,6 +17,7 @@ ASSUMED_PAIRS = 0.25  # the weight of the assumed texture similarity, in pairs o
 # A cluster of photos gets a class vector of its own, beside the person's mean, when
 # it has this many and points away from that mean.
 CLUSTER_PHOTOS, CLUSTER_SIMILARITY, MAX_CLUSTERS = 2, 0.87, 4
+KIN_CLUSTER_PHOTOS = 3  # with the verifier: a smaller cluster names more relatives than it gains members
 
 USUAL_CLASS_VECTORS = 6  # of a household of five
 NEGATIVES_EACH = 20  # known strangers kept for each class vector, the closest first
@@ -29,13 +30,14 @@ def fit_class_vectors(
     people: Sequence[Sequence[Look]], strangers: Sequence[Look], calibration: Calibration
 ) -> ClassVectors:
     """Every person needs a look. Known strangers compete for a match, and raise thresholds that several come near."""
-    fitted = [person_vectors(looks) for looks in people]
+    smallest = KIN_CLUSTER_PHOTOS if calibration.kin_similarity else CLUSTER_PHOTOS
+    fitted = [person_vectors(looks, smallest) for looks in people]
     vectors, allowances, lengths = (np.concatenate(each) for each in zip(*fitted, strict=True))
     owners = np.repeat(np.arange(len(people)), [len(own) for own, *_ in fitted])
     textures = np.array([texture_similarity(looks, calibration.single_photo_similarity) for looks in people])
     score_offsets = calibration.offset_slope * textures[owners]
     usual = calibration.classes.threshold_at(TARGET_FPIR[DEFAULT_STRICTNESS] / USUAL_CLASS_VECTORS)
-    margins = (calibration.kin_similarity / lengths - allowances - usual).clip(0) * bool(calibration.kin_similarity)
+    margins = (kin_thresholds(calibration.kin_similarity, lengths) - usual).clip(0) * bool(calibration.kin_similarity)
     fitted_classes = ClassVectors(vectors, owners, score_offsets, allowances, margins)
     if not strangers:
         return fitted_classes
@@ -56,6 +58,11 @@ def fit_class_vectors(
     return replace(fitted_classes, score_offsets=score_offsets).extended(negative_class_vectors(negatives))
 
 
+def kin_thresholds(kin_similarity: float, lengths: FloatArray) -> FloatArray:
+    """A mean of varied photos is short, and at unit length it comes nearer to relatives too, by the root of that."""
+    return kin_similarity / np.sqrt(lengths)
+
+
 def negative_class_vectors(embeddings: FloatArray) -> ClassVectors:
     return ClassVectors.plain(embeddings, np.full(len(embeddings), IMPOSTOR))
 
@@ -67,14 +74,16 @@ def _last_lookalike(similarities: FloatArray, impostor_vectors: FloatArray, same
     return float(similarities.max())
 
 
-def person_vectors(looks: Sequence[Look]) -> tuple[FloatArray, FloatArray, FloatArray]:
+def person_vectors(
+    looks: Sequence[Look], smallest_cluster: int = CLUSTER_PHOTOS
+) -> tuple[FloatArray, FloatArray, FloatArray]:
     """(k, n) class vectors, the person's mean first; their allowances; and the means' lengths before normalising."""
     vectors, shares = np.array([look.embedding for look in looks]), _shares(looks)
     weights = shares * np.array([look.quality.value for look in looks], np.float32)
     mean = l2_normalise(weights @ vectors)
     distinct = (
         own
-        for own in _clusters(vectors, shares)
+        for own in _clusters(vectors, shares, smallest_cluster)
         if l2_normalise(weights[own] @ vectors[own]) @ mean < CLUSTER_SIMILARITY
     )
     groups, allowances = [np.arange(len(looks)), *distinct], np.array([look.quality.allowance for look in looks])
@@ -105,7 +114,7 @@ def _shares(looks: Sequence[Look]) -> FloatArray:
     return 1 / np.count_nonzero(vectors @ vectors.T > DUPLICATE_SIMILARITY, axis=1).astype(np.float32)
 
 
-def _clusters(vectors: FloatArray, shares: FloatArray) -> list[IndexArray]:
+def _clusters(vectors: FloatArray, shares: FloatArray, smallest: int) -> list[IndexArray]:
     """Groups of like vectors, made by halving the most varied group along its main axis."""
     groups, whole = [np.arange(len(vectors))], list[IndexArray]()
     while groups and len(groups) + len(whole) < MAX_CLUSTERS:
@@ -113,7 +122,7 @@ def _clusters(vectors: FloatArray, shares: FloatArray) -> list[IndexArray]:
         centred = vectors[members] - shares[members] @ vectors[members] / shares[members].sum()
         side = centred @ np.linalg.svd(centred * np.sqrt(shares[members, None]), full_matrices=False)[2][0] > 0
         halves = [members[side], members[~side]]
-        if all(len(half) >= CLUSTER_PHOTOS and shares[half].sum() >= 0.99 for half in halves):
+        if all(len(half) >= smallest and shares[half].sum() >= 0.99 for half in halves):
             groups += halves
         else:
             whole.append(members)

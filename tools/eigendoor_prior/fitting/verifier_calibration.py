@@ -14,7 +14,7 @@ from edge_app.core.embedding.quality import QualityLimits
 from edge_app.core.embedding.verifier import Allowances, with_features
 from edge_app.core.look import FACE_ON, TURNED, VIEWS, Look
 from edge_app.core.matching.calibration import Calibration, ImpostorDistribution
-from edge_app.core.matching.class_vectors import USUAL_CLASS_VECTORS, person_vectors
+from edge_app.core.matching.class_vectors import USUAL_CLASS_VECTORS, kin_thresholds, person_vectors
 from edge_app.core.matching.rates import DEFAULT_STRICTNESS, TARGET_FPIR
 from eigendoor_prior.data.aligned_faces import CLEAN, AlignedFace
 from eigendoor_prior.data.dataset import FAIRFACE, FIW
@@ -27,11 +27,11 @@ PHOTOS, DRAWS = (1, 5), 3
 # The share of each kind of caller whom a household of five may name.
 STRANGERS_FPIR = 1e-4  # in varied photos, however poor or covered, with no help from the margin
 LOOKALIKES_FPIR = 1e-3  # of the household's own group, at its own camera, or as poorly seen as its photos are
-RELATIVES_NAMED = 0.012  # parents, children and siblings who are not enrolled
+RELATIVES_NAMED = 0.01  # parents, children and siblings who are not enrolled
 NEAR_MISS_FPIR = 0.01  # of bare-faced strangers in varied photos are not ruled out
 ONE_CAMERA = ("london", "yaleb")
 STRICTNESS_STD = 0.08  # spreads the three strictnesses as far apart as relatives' scores call for
-FULL_NORM, MAX_ALLOWANCE, MAX_PENALTY = 0.92, 0.25, 1.2
+FULL_NORM, MAX_ALLOWANCE, MAX_PENALTY = 0.95, 0.25, 1.2
 REPEATED_SIMILARITY = 0.5  # FairFace has no identities, and two of its clean photos that are this alike show one person
 MIN_PEOPLE, MIN_PAIRS, MIN_COUNTED = 15, 5000, 20
 MIN_SIMILARITY = 0.1  # impostors' lower scores cannot matter, and are not kept
@@ -119,7 +119,7 @@ def calibrate_verifier(
 
     def scores(pairs: _Pairs, penalty: float) -> FloatArray:
         """As a Matcher normalises them."""
-        own, margins = trials.allowances[pairs.looks], kin / pairs.lengths - pairs.class_allowances - threshold
+        own, margins = trials.allowances[pairs.looks], kin_thresholds(kin, pairs.lengths) - threshold
         return pairs.similarities - np.maximum(margins - own, penalty * np.minimum(own, pairs.class_allowances))
 
     def worst(penalty: float) -> float:
@@ -157,7 +157,7 @@ def _kin_similarity(trials: _Trials, relatives: set[tuple[str, str]]) -> float:
     for count in PHOTOS if members.any() else ():
         drawn = trials.draw(members, count)
         kin = trials.pairs(drawn, members, np.array([of_person[owner] for owner in trials.people[drawn[:, 0]]]))[0]
-        as_if_good = (kin.similarities + trials.allowances[kin.looks] + kin.class_allowances) * kin.lengths
+        as_if_good = (kin.similarities + trials.allowances[kin.looks]) / kin_thresholds(1, kin.lengths)
         found.append(_quantile(kin, RELATIVES_NAMED * USUAL_CLASS_VECTORS, as_if_good))  # one member is their relative
     return max(found)
 
