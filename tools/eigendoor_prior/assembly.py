@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 # Chosen on held-out people and on the held-out photos without a face.
 FINDER_THRESHOLDS = FinderThresholds(face=2.0, confident=4.0)
 LIMITS = QualityLimits(min_contrast=2.5, min_sharpness=0.11, min_feature_norm=0.5, min_eye_mouth_ratio=0.58)
-GRADIENT_WEIGHT, COHORT_SOFTMAX_SCALE, COHORT_WEIGHT = 0.8, 25.0, 1.2
+GRADIENT_WEIGHT, COHORT_SOFTMAX_SCALE, COHORT_WEIGHT = 0.65, 35.0, 1.6
 SAMPLES = 2000  # that set the projection's int8 ranges
 
 
@@ -55,7 +55,7 @@ def assemble(
     described = np.array([gradients(each.crop) for each in aligned_faces])
     views = fit_views(described, aligned_faces)
     described -= views.space.mean_faces[0]
-    # The first stage names no covered face, so its projections are fitted on the rest.
+    # The first stage names no covered face, so the gradients' projection is fitted on the rest.
     rows = [
         n
         for n, each in enumerate(aligned_faces)
@@ -71,7 +71,7 @@ def assemble(
     if network:
         graph = TfliteGraph(network.float32())
         features = np.array([builtin_features(graph, aligned_faces[row].crop) for row in training])
-        head = projections.feature_projection(features[np.isin(training, rows)], fitted)
+        head = projections.feature_projection(features, [aligned_faces[row] for row in training])
         network = Trained(followed_by(network.layers, head), network.samples)
         embeddings = fusion.join(embeddings, features @ head.weights.T + head.bias)
     cohorts = projections.fit_cohorts(embeddings, [aligned_faces[row] for row in training], seed)

@@ -4,7 +4,7 @@ import itertools
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from edge_app.core.look import Look
 from edge_app.core.matching.calibration import Calibration, ImpostorDistribution
 from edge_app.core.matching.class_vectors import person_vectors, texture_similarity
 from edge_app.core.matching.rates import DEFAULT_STRICTNESS, TARGET_FPIR
+from eigendoor_prior.data.accessories import HIDE_LITTLE
 from eigendoor_prior.data.aligned_faces import CLEAN, POOR, AlignedFace
 from eigendoor_trainer.training.impostors import fit_impostors
 
@@ -21,13 +22,15 @@ log = logging.getLogger(__name__)
 
 PHOTOS = (1, 2, 5, 20)  # a person is enrolled from each of these numbers, where they have that many
 DRAWS = 6
+MIXED = "mixed"  # of clean and poor photos
 CLASS_VECTORS = 8  # of a usual household; only to choose where the tails must be exact
-SLOPES = np.linspace(0.3, 0.7, 9).round(2)
-# Every set must meet the target when enrolled from its clean photos. The hardest cases, enrolled from poor photos at
-# the strangers' own camera, may name this many times as many: 0.3% where the target is 0.1%.
-HARDEST_TOLERANCE = 3
+SLOPES = (0.45, 0.5, 0.55, 0.6)
+# All sets together must meet the target when enrolled from clean photos. Harder cases may name this many times as many.
+ONE_SET_TOLERANCE = 3  # any one set, such as one camera's; and enrolment from poor photos
+DRESSED_TOLERANCE = 10  # every photo of every member, and every stranger, in the very same hood, cap or frames
 NEAR_MISS_FPIR = 0.03  # of clean strangers in the usual set are not ruled out
 MIN_PEOPLE, MIN_PAIRS = 5, 1200  # a set with fewer has no tail to speak of
+MIN_COUNTED = 5
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,17 @@ class Case:
     """One set's class vectors of one number of photos, against that set's clean or poor looks."""
 
     source: str
-    name: str
-    tolerance: float
+    count: int  # of photos
+    enrolled: str  # their condition
+    tried: str  # the looks'
     similarities: FloatArray  # (class vectors, looks)
     texture_similarity: FloatArray  # (class vectors,)
     strangers: IndexArray  # (class vectors, looks)
     family: IndexArray
+
+    @property
+    def name(self) -> str:
+        return f"{self.source}, {self.count} {self.enrolled} against {self.tried}"
 
 
 def calibrate(aligned_faces: Sequence[AlignedFace], looks: Sequence[Look], seed: int) -> Calibration:
@@ -91,9 +99,9 @@ def _cases(
     photos = np.array([str(aligned_face.photo.path) for aligned_face, _ in members])
     conditions = np.array([aligned_face.condition for aligned_face, _ in members])
     vectors, cases = np.array([look.embedding for _, look in members]), []
-    pools = {kind: conditions == kind for kind in np.unique(conditions) if kind != POOR}
+    pools = {kind: conditions == kind for kind in (CLEAN, *HIDE_LITTLE)}  # a covered face is not matched
     for (enrolled, pool), count in itertools.product(
-        (pools | {"mixed": np.isin(conditions, [CLEAN, POOR])}).items(), PHOTOS
+        (pools | {MIXED: np.isin(conditions, [CLEAN, POOR])}).items(), PHOTOS
     ):
         rows = []
         for person in np.unique(people):
@@ -106,13 +114,14 @@ def _cases(
                 rows += [(v, alike, people != person, untried & (k == 0)) for k, v in enumerate(fitted)]
         if len(rows) >= MIN_PEOPLE * DRAWS:
             classes, alikes, strangers, family = map(np.array, zip(*rows, strict=True))
-            for kind in (CLEAN, POOR) if enrolled in (CLEAN, "mixed") else (enrolled,):
+            for kind in (CLEAN, POOR) if enrolled in (CLEAN, MIXED) else (enrolled,):
                 tried = conditions == kind
                 if len(rows) * tried.sum() < MIN_PAIRS:
                     continue
-                label, similarities = f"{name}, {count} {enrolled} against {kind}", classes @ vectors[tried].T
-                tolerance = 1 if enrolled == CLEAN else HARDEST_TOLERANCE
-                cases.append(Case(name, label, tolerance, similarities, alikes, strangers[:, tried], family[:, tried]))
+                similarities = classes @ vectors[tried].T
+                cases.append(
+                    Case(name, count, enrolled, kind, similarities, alikes, strangers[:, tried], family[:, tried])
+                )
     return cases
 
 
@@ -120,17 +129,33 @@ def _normalised_scores(case: Case, offset_slope: float) -> FloatArray:
     return case.similarities - offset_slope * case.texture_similarity[:, None]
 
 
-def _thresholds(case: Case, offset_slope: float, rates: Sequence[float]) -> FloatArray:
-    """For each rate, the fitted tail's threshold, or the counted one where that is higher."""
-    normalised_score, allowed = _normalised_scores(case, offset_slope)[case.strangers], np.array(rates) * case.tolerance
-    impostors = fit_impostors(normalised_score)
-    return np.maximum([impostors.threshold_at(rate) for rate in allowed], np.quantile(normalised_score, 1 - allowed))
+def _pools(cases: Sequence[Case]) -> Iterator[tuple[list[Case], float]]:
+    """Cases whose strangers are counted together, and how many times the target they may name."""
+    pools: dict[tuple[int, str, str], list[Case]] = defaultdict(list)
+    for case in cases:
+        if case.enrolled in (CLEAN, MIXED):
+            yield [case], ONE_SET_TOLERANCE
+        pools[case.count if case.enrolled in (CLEAN, MIXED) else 0, case.enrolled, case.tried].append(case)
+    for (_, enrolled, _), own in pools.items():
+        yield own, {CLEAN: 1, MIXED: ONE_SET_TOLERANCE}.get(enrolled, DRESSED_TOLERANCE)
+
+
+def _thresholds(cases: Sequence[Case], offset_slope: float, rates: FloatArray) -> FloatArray:
+    """For each rate, the fitted tail's threshold, or the counted one where that is higher and rests on a few pairs."""
+    scores = np.concatenate([_normalised_scores(case, offset_slope)[case.strangers] for case in cases])
+    impostors, counted = (
+        fit_impostors(scores),
+        np.where(rates * len(scores) >= MIN_COUNTED, np.quantile(scores, 1 - rates), -1),
+    )
+    return np.maximum([impostors.threshold_at(rate) for rate in rates], counted)
 
 
 def _envelope(cases: Sequence[Case], offset_slope: float) -> ImpostorDistribution:
     """A tail that meets the worst case's at the default strictness, and follows the worst cases at the others."""
     rates = {name: rate / CLASS_VECTORS for name, rate in TARGET_FPIR.items()}
-    needed = np.max([_thresholds(case, offset_slope, list(rates.values())) for case in cases], axis=0)
+    needed = np.max(
+        [_thresholds(own, offset_slope, times * np.array([*rates.values()])) for own, times in _pools(cases)], axis=0
+    )
     worst = dict(zip(rates, needed.tolist(), strict=True))
     deviations = {name: ImpostorDistribution(0, 1).threshold_at(rate) for name, rate in rates.items()}
     std = float(np.polyfit(list(deviations.values()), list(worst.values()), 1)[0])
@@ -154,7 +179,7 @@ def _named(cases: Sequence[Case], offset_slope: float) -> float:
 
 
 def _near_miss(cases: Sequence[Case], offset_slope: float) -> float:
-    clean = (case for case in cases if case.name.endswith(f"{CLEAN} against {CLEAN}") and case.family.any())
+    clean = (case for case in cases if case.enrolled == case.tried == CLEAN and case.family.any())
     rate = NEAR_MISS_FPIR / CLASS_VECTORS
     return float(
         np.median([np.quantile(_normalised_scores(case, offset_slope)[case.strangers], 1 - rate) for case in clean])

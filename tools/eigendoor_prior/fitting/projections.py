@@ -10,8 +10,8 @@ from eigendoor_prior.data.aligned_faces import AlignedFace
 
 # Chosen by the share of held-out people named at a fixed share of strangers.
 PRINCIPAL, GRADIENT_LENGTH, FEATURE_LENGTH = 600, 320, 192
-GRADIENT_SHRINK, NETWORK_SHRINK, VERIFIER_SHRINK = 0.15, 0.3, 1.0
-COHORTS = 64
+GRADIENT_SHRINK, NETWORK_SHRINK, VERIFIER_SHRINK = 0.15, 0.8, 1.0
+COHORTS = 384
 COPY_WEIGHT = 0.3  # of a poor or dressed copy, where the photo itself has 1
 MAX_OF_ONE_PERSON = 0.25  # of a cohort
 
