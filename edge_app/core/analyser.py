@@ -25,8 +25,8 @@ class Locator(Protocol):
 
 
 class Descriptor(Protocol):
-    def describe(self, face: Face, crop: ImageArray, pyramid: Pyramid) -> Look | None:
-        """None if this is not a face after all."""
+    def describe(self, face: Face, crop: ImageArray, pyramid: Pyramid, quick: bool = False) -> Look | None:
+        """None if this is not a face after all. With `quick`, the embedding may be a little less exact."""
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,16 @@ class FaceAnalyser:
         aligned = align(self.locator, pyramid, face)
         return aligned and self.descriptor.describe(*aligned, pyramid)
 
+    def quick_look(self, pyramid: Pyramid, face: Face) -> Look | None:
+        """At a third of the cost, with the landmarks that following the face has given."""
+        return self.descriptor.describe(face, _look_crop(pyramid, face), pyramid, quick=True)
+
 
 def align(locator: Locator, pyramid: Pyramid, face: Face) -> tuple[Face, ImageArray] | None:
     """The face with its landmarks settled, and its (64, 64) crop."""
     refined = locator.refine_landmarks(pyramid, face)
-    if refined is None:
-        return None
-    return refined, pyramid.crop(estimate_transform(refined.landmarks, TEMPLATE), LOOK_PX, LOOK_PX)
+    return (refined, _look_crop(pyramid, refined)) if refined else None
+
+
+def _look_crop(pyramid: Pyramid, face: Face) -> ImageArray:
+    return pyramid.crop(estimate_transform(face.landmarks, TEMPLATE), LOOK_PX, LOOK_PX)

@@ -8,22 +8,25 @@ from functools import partial
 from edge_app.core.analyser import FaceAnalyser
 from edge_app.core.detection.flicker import Flicker
 from edge_app.core.detection.motion import Motion, MotionDetector, Zone
-from edge_app.core.embedding.quality import MIN_RECOGNISE_PX
+from edge_app.core.embedding.liveness import is_monochrome
+from edge_app.core.embedding.quality import FULL_PX, MIN_RECOGNISE_PX
 from edge_app.core.face import Face
 from edge_app.core.frame import Frame
 from edge_app.core.imaging.pyramid import Pyramid
+from edge_app.core.look import Look
 from edge_app.core.matching.calibration import ImpostorDistribution
 from edge_app.core.matching.matcher import MatchResult
-from edge_app.core.tracking.best_crops import BETTER, cut_crop
+from edge_app.core.tracking.best_crops import Crop, cut_crop
 from edge_app.core.tracking.evidence import Judges
-from edge_app.core.tracking.tracker import SEARCH_S, Track, Tracker
+from edge_app.core.tracking.search_schedule import SEARCH_S
+from edge_app.core.tracking.tracker import STEP_S, Track, Tracker
 from edge_app.core.tracking.visits import HIDDEN_S, UNCLEAR_AFTER_S, Event, Sighting, Visit, Visits
 
-# Just under round numbers, so that a frame a little early still counts.
-STEP_S = 0.095  # a walking face moves less than half its width in this time, so one crop finds it again
 PERSISTENT_STEP_S = 0.38  # while only leaves or traffic move
-OPEN_LOOK_S = 0.28  # between looks at a face that could still get a better verdict, unless it seems to be better seen
+OPEN_LOOK_S = 0.37  # between looks at a face that could still get a better verdict, unless it seems to be better seen
 FINAL_LOOK_S = 0.95  # between looks that only check that it is still the same face
+NEARER = 1.25  # times the size at the last look: then a face seems to be better seen, until it has FULL_PX
+COLOUR_CHECK_S = 1.0  # between checks for a monochrome picture, while the light holds
 
 
 @dataclass(frozen=True)
@@ -37,11 +40,14 @@ class Pipeline:
     def __init__(
         self, analyser: FaceAnalyser, judges: Judges, first_stage: ImpostorDistribution, ignore: Sequence[Zone] = ()
     ) -> None:
-        self._analyser, self._flicker = analyser, Flicker()
+        self._flicker = Flicker()
         self._detector, self._tracker = MotionDetector(ignore), Tracker(analyser.locator)
+        # With a verifier, the first stage only has to rank looks and to tell one visitor from the next.
+        self._look = analyser.quick_look if judges.verifier else analyser.look
         self.judges, self.visits = judges, Visits(judges, first_stage)
         self._visit_of: dict[Track, Visit] = {}
-        self._stepped = self._tracked = -math.inf
+        self._stepped = self._tracked = self._colour_checked = -math.inf
+        self._in_colour = False
         # What the latest step saw, for those who draw or meter.
         self.motion = Motion()
         self.faces: list[Face] = []
@@ -51,9 +57,9 @@ class Pipeline:
         """Frames from before this time are not worth a step."""
         if self._flicker.wants_next_frame:
             return self._stepped
-        return self._stepped + (
-            STEP_S if self._tracker.tracks else PERSISTENT_STEP_S if self.motion.persistent else SEARCH_S
-        )
+        if self._tracker.tracks:
+            return max(self._stepped + STEP_S, min(track.due for track in self._tracker.tracks))
+        return self._stepped + (PERSISTENT_STEP_S if self.motion.persistent else SEARCH_S)
 
     def step(self, frame: Frame) -> list[Event]:
         if self._flicker.is_dark(frame):
@@ -94,18 +100,27 @@ class Pipeline:
         if track not in self._visit_of:
             self._visit_of[track] = self.visits.begin(Sighting(track.began, track.face))
         visit = self._visit_of[track]
-        if track.jumped or _wants_look(visit, track.face, frame.time):
-            if look := self._analyser.look(pyramid, track.face):
-                cut = partial(cut_crop, look, frame)
+        if track.seen == frame.time and (track.jumped or _wants_look(visit, track.face, frame.time)):
+            if look := self._look(pyramid, track.face):
+                cut = partial(self._cut, look, frame)
                 if not self.visits.add(visit, look, cut, frame.time, track.jumped):
                     track.restart()
                     visit = self._visit_of[track] = self.visits.begin(Sighting(frame.time, track.face), moved=False)
                     self.visits.add(visit, look, cut, frame.time, False)
             else:
                 self.visits.miss(visit, frame.time, track.jumped)
-        visit.last, visit.moved = Sighting(frame.time, track.face, track.velocity), visit.moved or track.moved
+        visit.last = Sighting(frame.time, track.face, track.velocity, track.walking)
+        visit.moved |= track.moved
+        track.awaited = bool(visit.evidence.looks) and visit.evidence.wants_looks and not visit.state.final
         if visit.moved:
             track.vouch()
+
+    def _cut(self, look: Look, frame: Frame) -> Crop:
+        if not self.judges.liveness:
+            return cut_crop(look, frame, for_liveness=False)
+        if frame.time >= self._colour_checked + COLOUR_CHECK_S or not self.motion.warmed_up:
+            self._colour_checked, self._in_colour = frame.time, not is_monochrome(frame)
+        return cut_crop(look, frame, for_liveness=self._in_colour)
 
 
 def _wants_look(visit: Visit, face: Face, time: float) -> bool:
@@ -117,9 +132,9 @@ def _wants_look(visit: Visit, face: Face, time: float) -> bool:
     if face.size < 0.95 * MIN_RECOGNISE_PX:
         return since >= FINAL_LOOK_S
     look = visit.latest[-1]
-    gathering = not look.quality.reject_reason and not evidence.enough_to_name(False)
-    return (
-        gathering
-        or face.size > BETTER * look.face.size
-        or since >= (OPEN_LOOK_S if time - evidence.improved < UNCLEAR_AFTER_S else FINAL_LOOK_S)
-    )
+    if not look.quality.reject_reason and evidence.wants_looks:
+        return True
+    nearer = look.face.size < FULL_PX and face.size > min(NEARER * look.face.size, FULL_PX * NEARER**0.5)
+    big_enough_now = look.face.size < MIN_RECOGNISE_PX <= 0.95 * face.size
+    hopeful = time - evidence.improved < UNCLEAR_AFTER_S and not evidence.ruled_out
+    return nearer or big_enough_now or since >= (OPEN_LOOK_S if hopeful else FINAL_LOOK_S)

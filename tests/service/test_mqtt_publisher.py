@@ -12,8 +12,8 @@ import pytest
 from edge_app.adapters.files import write_atomically
 from edge_app.adapters.model_loader import open_model
 from edge_app.formats.model import encode
+from edge_app.formats.names import person_named
 from eigendoor_bench.harness.processes import until
-from eigendoor_trainer.photos.gallery import person_named
 from support.cli import FAMILY, STRANGER
 
 BASE, CONFIG = "eigendoor/door/", "homeassistant/device/eigendoor_door/config"

@@ -67,7 +67,7 @@ class Finder:
         if motion is None:
             faces = self._find(pyramid, pyramid.first_within(PHOTO_PIXELS), None, besides)
             return [self.refine_landmarks(pyramid, face) or face for face in faces]
-        return self._find(pyramid, pyramid.first_within(FRAME_PIXELS, 1), motion.regions, besides)
+        return self._find(pyramid, pyramid.first_within(FRAME_PIXELS, 1) + motion.large_only, motion.regions, besides)
 
     def score_map(self, pyramid: Pyramid, level: int) -> FloatArray:
         """The logit of a face at each anchor of a level."""

@@ -23,9 +23,7 @@ MIN_ACTIVITY_PX = 16  # the height of a blob, which includes 4 from joining its 
 
 # Where leaves or traffic move for much of the time, motion is searched less often; anything new is searched at once.
 PERSISTENT_S, PERSISTENT_SHARE = 4.0, 0.1  # a time constant, and the share of it that a pixel has been moving
-NOVEL_PIXELS = (
-    30  # moving, and not persistent: half of the smallest face that can be named at 640x480, without its body
-)
+NOVEL_PIXELS = 30  # moving, and not persistent: half of the smallest face that can be named at 640x480
 PERSISTENT_SEARCH_S = 0.75  # every second step, at the pace that the pipeline then keeps
 
 _NEAR = np.ones((5, 5), np.uint8)
@@ -41,6 +39,7 @@ class Motion:
     warmed_up: bool = False  # the background is old enough for "no motion" to mean that a thing is still
     ignored: tuple[Box, ...] = ()  # the zones, in frame pixels
     persistent: bool = False  # all that moves is what usually does
+    large_only: bool = False  # the smallest faces, which cost the most to search for, are not looked for this time
 
     def ignores(self, point: complex) -> bool:
         return any(
@@ -117,5 +116,6 @@ def _blobs(mask: ImageArray, joined: ImageArray, scale: float) -> tuple[Box, ...
     return tuple(
         (x * scale, y * scale, width * scale, height * scale)
         for x, y, width, height in map(cv2.boundingRect, outlines)
-        if np.count_nonzero(mask[y : y + height, x : x + width]) >= MIN_BLOB_PIXELS
+        if max(width, height) > 2 * len(_NEAR)
+        or np.count_nonzero(mask[y : y + height, x : x + width]) >= MIN_BLOB_PIXELS
     )

@@ -89,12 +89,12 @@ class Projection:
 
 @dataclass(frozen=True, eq=False)
 class PixelDescriptor:
-    """A looks.Descriptor. An embedding is Gamma itself, and the graph projects it once a visit's looks are pooled."""
+    """An analyser.Descriptor. An embedding is Gamma itself, which the graph projects once looks are pooled."""
 
     network: Graph
     space: PixelSpace
 
-    def describe(self, face: Face, crop: ImageArray, pyramid: Pyramid) -> Look | None:
+    def describe(self, face: Face, crop: ImageArray, pyramid: Pyramid, quick: bool = False) -> Look | None:
         face_vector = normalised(window_of(pyramid, face))
         return Look(face, crop, face_vector, face_vector, assess(face, crop))
 
@@ -107,7 +107,7 @@ class PixelDescriptor:
         return Projection(output[:count], output[count : count + WINDOW_LENGTH], float(distances[0]), distances[1:])
 
     def similarities(self, face_vector: FloatArray) -> FloatArray:
-        """To each class, for a Household."""
+        """To each class, for a Matcher."""
         return -self.read(face_vector).combined_distance()
 
 

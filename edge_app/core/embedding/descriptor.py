@@ -59,7 +59,7 @@ class GradientDescriptor:
         features = self.network.output_shape[-1] if self.network else 0
         return self.projection.output_shape[-1] - self.space.stds.size + features
 
-    def describe(self, face: Face, crop: ImageArray, pyramid: Pyramid) -> Look | None:
+    def describe(self, face: Face, crop: ImageArray, pyramid: Pyramid, quick: bool = False) -> Look | None:
         """A confident find that fits no view's face space is a face too poor to match, and a doubtful one is no face.
 
         With a single face space, masks and profiles lie far from it too, so there the distance alone decides.
@@ -72,7 +72,7 @@ class GradientDescriptor:
             if self.custom_network:
                 features = custom_features(self.network, pyramid, face)
             else:
-                features = builtin_features(self.network, crop)
+                features = builtin_features(self.network, crop, mirror=not quick)
                 feature_norm = float(features @ features) ** 0.5
             embedding = self.fusion.join(embedding, features)
         quality = assess(

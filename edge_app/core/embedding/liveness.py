@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from edge_app.core.arrays import ImageArray
+from edge_app.core.frame import Frame
 from edge_app.core.graph import Graph
 
 REAL = 1  # of the network's three classes; the others are two kinds of copy
@@ -35,10 +36,11 @@ def is_live(log_odds: Sequence[float]) -> bool | None:
     return sum(log_odds) / len(log_odds) >= MIN_REAL if log_odds else None
 
 
-def is_monochrome(picture: ImageArray) -> bool:
+def is_monochrome(frame: Frame) -> bool:
     """Grey, or of one tint. In such a frame the network cannot tell a real face from a print."""
-    step = max(1, len(picture) // 24)
-    sample = picture[::step, ::step].reshape(-1, 3)
+    width, height = frame.size
+    rows = (frame.colour_region(0, y, width, y + 1) for y in range(height // 16, height, max(1, height // 8)))
+    sample = np.concatenate([row[0, :: max(1, width // 64)] for row in rows])
     pixels = sample[sample.max(axis=1) < CLIPPED_LEVEL].astype(np.float32)
     pixels -= pixels.sum(axis=0) / max(len(pixels), 1)
     return bool(np.linalg.eigvalsh(pixels.T @ pixels)[1] <= MIN_COLOUR**2 * len(pixels))

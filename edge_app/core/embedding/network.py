@@ -20,10 +20,10 @@ def standardise(looks: ImageArray) -> FloatArray:
     return x / np.sqrt((x * x).mean(axis=(-2, -1), keepdims=True) + 0.01)
 
 
-def builtin_features(graph: Graph, look: ImageArray) -> FloatArray:
-    """The mean of the look's features and its mirror image's."""
+def builtin_features(graph: Graph, look: ImageArray, mirror: bool = True) -> FloatArray:
+    """With `mirror`, the mean of the look's features and its mirror image's."""
     encoded = graph.encode(standardise(look))[..., None]
-    return (graph.run(encoded) + graph.run(encoded[:, ::-1])) / 2
+    return (graph.run(encoded) + graph.run(encoded[:, ::-1])) / 2 if mirror else graph.run(encoded)
 
 
 def custom_features(graph: Graph, pyramid: Pyramid, face: Face) -> FloatArray:

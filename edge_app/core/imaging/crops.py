@@ -7,6 +7,7 @@ import numpy as np
 
 from edge_app.core.arrays import ImageArray
 from edge_app.core.face import Face
+from edge_app.core.frame import Frame
 from edge_app.core.imaging.geometry import estimate_transform, move
 from edge_app.core.imaging.pyramid import Pyramid
 
@@ -26,11 +27,11 @@ def arcface_crop(picture: ImageArray, face: Face) -> ImageArray:
     return Pyramid(part).crop(matrix, ARCFACE_PX, ARCFACE_PX)
 
 
-def surroundings_crop(picture: ImageArray, face: Face) -> ImageArray:
+def surroundings_crop(frame: Frame, face: Face) -> ImageArray:
     """(80, 80, 3): the face's box, grown 2.7 times or as far as fits, and moved to lie inside the picture."""
-    (height, width), (*_, across, down) = picture.shape[:2], face.box
+    (width, height), (*_, across, down) = frame.size, face.box
     scale = min(SURROUNDINGS_SCALE, width / across, height / down)
     across, down = max(1, int(across * scale)), max(1, int(down * scale))
     left = int(min(max(face.centre.real - across / 2, 0), width - across))
     top = int(min(max(face.centre.imag - down / 2, 0), height - down))
-    return cv2.resize(picture[top : top + down, left : left + across], (SURROUNDINGS_PX, SURROUNDINGS_PX))
+    return cv2.resize(frame.colour_region(left, top, left + across, top + down), (SURROUNDINGS_PX, SURROUNDINGS_PX))

@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from edge_app.core.arrays import ImageArray
-from edge_app.core.embedding.liveness import is_monochrome
 from edge_app.core.face import Face
 from edge_app.core.frame import Frame
 from edge_app.core.imaging.crops import surroundings_crop
@@ -25,22 +24,23 @@ class Crop:
     look: Look
     picture: ImageArray  # colour, with the face in the middle
     face: Face  # in that picture
-    surroundings: ImageArray | None  # for liveness; None in a monochrome frame
+    surroundings: ImageArray | None  # for liveness; None where that cannot be checked
     time: float
 
 
-def cut_crop(look: Look, frame: Frame) -> Crop:
+def cut_crop(look: Look, frame: Frame, for_liveness: bool) -> Crop:
     """A square around a face, never enlarged. Beyond the picture's edge, the edge is repeated."""
-    side, middle = (
-        max(1, round(CROP_SIZES * look.face.size)) | 1,
-        (round(look.face.centre.real), round(look.face.centre.imag)),
-    )
-    picture = frame.colour
-    head, scale = cv2.getRectSubPix(picture, (side, side), middle), min(1.0, MAX_CROP_PX / side)
-    if scale < 1:
-        head = cv2.resize(head, (MAX_CROP_PX, MAX_CROP_PX), interpolation=cv2.INTER_AREA)
-    face = replace(look.face, points=(look.face.points - middle + side / 2) * scale - 0.5)
-    return Crop(look, head, face, None if is_monochrome(picture) else surroundings_crop(picture, look.face), frame.time)
+    side, (width, height) = max(2, round(CROP_SIZES * look.face.size)), frame.size
+    left = min(max(round(look.face.centre.real - side / 2), 1 - side), width - 1)
+    top = min(max(round(look.face.centre.imag - side / 2), 1 - side), height - 1)
+    inside = frame.colour_region(max(left, 0), max(top, 0), min(left + side, width), min(top + side, height))
+    above, below, before, after = (max(px, 0) for px in (-top, top + side - height, -left, left + side - width))
+    head = cv2.copyMakeBorder(inside, above, below, before, after, cv2.BORDER_REPLICATE)
+    scale = min(1.0, MAX_CROP_PX / side)
+    if scale < 1:  # INTER_AREA is slow, and is only needed below half size
+        head = cv2.resize(head, (MAX_CROP_PX,) * 2, interpolation=cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR)
+    face = replace(look.face, points=(look.face.points - (left - 0.5, top - 0.5)) * scale - 0.5)
+    return Crop(look, head, face, surroundings_crop(frame, look.face) if for_liveness else None, frame.time)
 
 
 class BestCrops:

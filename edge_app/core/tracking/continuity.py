@@ -5,6 +5,7 @@ similarity between two runs is divided by that within each, as in the correction
 agreement, is about 1 for one person and about 0 for two, in any scene.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -16,6 +17,7 @@ from edge_app.core.look import Look
 # The agreement that is needed. Chosen on the benchmark of visits, with faces from the training sets.
 SAME_TRACK = 0.4  # for a clear look to stay in its visit
 AFTER_JUMP = 0.78  # for any look, after a sudden change of appearance
+WALKING_SAME_TRACK, WALKING_AFTER_JUMP = 0.3, 0.45  # the same two in mid-stride, where light and pose change fast
 CONFIRMS = 0.55  # for a look to confirm a name, with the looks that earned it
 RESUMED = 0.55  # to join two visits if the second begins where and when the first ended
 RETURNED = 0.72  # to join any two
@@ -26,17 +28,24 @@ LONE_COHERENCE = 0.85  # stands in for the similarity within a run of one look
 MIN_COHERENCE = 0.6  # so that noise does not pass for agreement
 
 
+def needed_to_stay(jumped: bool, walking: bool) -> float:
+    if walking:
+        return WALKING_AFTER_JUMP if jumped else WALKING_SAME_TRACK
+    return AFTER_JUMP if jumped else SAME_TRACK
+
+
 def agreement(some: Sequence[Look], others: Sequence[Look], impostor_mean: float) -> float:
     """`impostor_mean` is the similarity of two unrelated looks. An empty run agrees with nothing."""
     if not (some and others):
         return -1.0
-    (a, within_a), (b, within_b) = _summary(some, impostor_mean), _summary(others, impostor_mean)
+    (a, within_a), (b, within_b) = _summary(tuple(some), impostor_mean), _summary(tuple(others), impostor_mean)
     if len(some) == 1:
         within_a = within_b
     return (float(a @ b) - impostor_mean) / (1 - impostor_mean) / math.sqrt(within_a * within_b)
 
 
-def _summary(looks: Sequence[Look], impostor_mean: float) -> tuple[FloatArray, float]:
+@functools.lru_cache(64)  # each new look is compared with the same runs of every recent visit
+def _summary(looks: tuple[Look, ...], impostor_mean: float) -> tuple[FloatArray, float]:
     """The mean embedding, and the mean similarity between two of the looks, from 0 for impostors to 1."""
     count = len(looks)
     if count == 1:

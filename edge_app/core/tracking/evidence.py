@@ -23,7 +23,9 @@ LOOKS_TO_NAME = 3  # by the first stage alone
 LOOKS_TO_REPORT = 2  # anything seen fewer times than this is not taken for a face
 GOOD_QUALITY = 0.6
 CLEARLY_BETTER = 1.35  # times the quality of the last look that was verified
-VERIFY_WAIT_S = 0.35  # for a better look, before one that is short of good is verified
+FAR_BETTER = 2.0  # the same, if that look was nowhere near any member
+# A look that is short of good is verified when no better one has come for a while, or when they have kept coming.
+VERIFY_WAIT_S, LONGEST_WAIT_S = 0.45, 0.8
 SECOND_LOOK_SHARE = 0.75  # of the best verified look's quality: a poorer one is left out of the verdict
 
 Result = TypeVar("Result")
@@ -74,10 +76,20 @@ class Evidence:
     def busy(self) -> bool:
         return self._job is not None
 
+    @property
+    def wants_looks(self) -> bool:
+        """Whether a verdict is short of clear looks."""
+        return len(self.looks) < (LOOKS_TO_REPORT if self._judges.verifier else LOOKS_TO_NAME) and not self.verified
+
+    @property
+    def ruled_out(self) -> bool:
+        """Whether the verifier has found the face nowhere near any member."""
+        return bool(self.verified) and self.result.verdict == "unrecognised" and not self.result.resembles
+
     def add(self, look: Look, cut: Callable[[], Crop], time: float, judge: bool = True) -> None:
         """Without `judge`, the verdict is final, and the look can only be kept as a picture."""
         self.count, self._confident = self.count + 1, self._confident or look.face.confident
-        self.is_face = self._confident and self.count >= LOOKS_TO_REPORT
+        self.is_face |= self._confident and self.count >= LOOKS_TO_REPORT
         if judge:
             self._keep(look, time)
         self.best_crops.offer(look, cut)
@@ -153,14 +165,17 @@ class Evidence:
     def _to_verify(self, time: float, urgent: bool) -> Crop | None:
         best, *others = self.best_crops.crops
         if self._is_clearly_better(best):
-            waited = time - max(self.first_clear, self._sent_at) >= VERIFY_WAIT_S
+            waited = (
+                time - self.improved >= VERIFY_WAIT_S or time - max(self.first_clear, self._sent_at) >= LONGEST_WAIT_S
+            )
             return best if urgent or waited or best.look.quality.value >= GOOD_QUALITY else None
         if len(self._sent) == 1 and self.result.resembles and not self.result.person:  # a second opinion, once
             return next((crop for crop in (best, *others) if crop not in self._sent), None)
         return None
 
     def _is_clearly_better(self, crop: Crop) -> bool:
-        return all(crop.look.quality.value >= CLEARLY_BETTER * sent.look.quality.value for sent in self._sent)
+        times = FAR_BETTER if self.ruled_out else CLEARLY_BETTER
+        return all(crop.look.quality.value >= times * sent.look.quality.value for sent in self._sent)
 
     def _collect(self) -> None:
         if self._job and self._job[1].done():

@@ -1,7 +1,7 @@
 """Follows each face from frame to frame with one small crop."""
 
-import dataclasses
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -9,18 +9,23 @@ import cv2
 from edge_app.core.analyser import Locator
 from edge_app.core.arrays import FloatArray, ImageArray, l2_normalise
 from edge_app.core.detection.motion import LOG_LEVELS, Motion
-from edge_app.core.face import Face
+from edge_app.core.face import Box, Face
 from edge_app.core.frame import Frame
 from edge_app.core.imaging.geometry import LOOK_PX, TEMPLATE, estimate_transform
 from edge_app.core.imaging.pyramid import Pyramid
 from edge_app.core.tracking.movement import Movement
+from edge_app.core.tracking.search_schedule import SearchSchedule
 
 COAST_S = 0.45  # a track outlives its face this long
 CONFIRMING_STEPS, CONFIRM_WITHIN_S = 2, 2.0  # a track counts once its face has moved, as this many steps in a row show
-SEARCH_S = 0.19  # between searches for new faces
+# Just under round numbers, so that a frame a little early still counts.
+STEP_S = 0.095  # a walking face moves less than half its width in this time, so one crop finds it again
+SLOW_STEP_S, SLOW_SIZES = 0.19, 1.5  # for a face that moves less than this many of its sizes a second
 MISSED_STEP_S = 0.3
 THUMBNAIL_PX = 16
 JUMP_CORRELATION = 0.85  # between thumbnails of one step and the next; below it, this may be another face
+# A walker's face changes with every step, and nobody takes a walker's place in mid-stride.
+WALKING_SIZES, WALKING_JUMP_CORRELATION = 0.7, 0.55
 
 
 @dataclass(eq=False)
@@ -29,18 +34,35 @@ class Track:
     began: float
     seen: float  # when the face was last found
     velocity: complex = 0  # pixels a second
+    pace: float = 0  # face sizes a second, over the last several steps
     movement: Movement | None = None  # until it has moved
     moving_steps: int = 0  # in a row
     confirmed: bool = False  # it has moved once, and is followed from then on
     thumbnail: FloatArray | None = None
     jumped: bool = False  # in the latest step
+    awaited: bool = False  # a verdict is waiting for its next look
 
     @property
     def moved(self) -> bool:
         return self.moving_steps >= CONFIRMING_STEPS
 
+    @property
+    def walking(self) -> bool:
+        return self.pace >= WALKING_SIZES
+
+    @property
+    def due(self) -> float:
+        """When it next has to be looked for."""
+        slow = self.moved and not (self.jumped or self.awaited) and abs(self.velocity) < SLOW_SIZES * self.face.size
+        return self.seen + (SLOW_STEP_S if slow else STEP_S)
+
+    def expected_box(self, time: float) -> Box:
+        (x, y, width, height), shift = self.face.box, self.velocity * (time - self.seen)
+        return x + shift.real, y + shift.imag, width, height
+
     def update(self, face: Face, time: float) -> None:
         if time > self.seen:
+            self.pace += 0.3 * (abs(self.velocity) / self.face.size - self.pace)  # as it was, before a jump
             self.velocity += 0.6 * ((face.centre - self.face.centre) / (time - self.seen) - self.velocity)
         self.face, self.seen, self.jumped = face, time, time - self.seen > MISSED_STEP_S
 
@@ -57,28 +79,26 @@ class Tracker:
     def __init__(self, locator: Locator) -> None:
         self._locator = locator
         self.tracks: list[Track] = []
-        self._searched, self._warmed_up = -math.inf, False
+        self._searches = SearchSchedule()
 
     def is_idle(self, motion: Motion) -> bool:
         """Whether a step would have nothing to do, so that the full frame need not be touched."""
-        return not (self.tracks or motion.regions) and motion.warmed_up == self._warmed_up
+        return not (self.tracks or motion.regions) and motion.warmed_up == self._searches.warmed_up
 
     def step(self, pyramid: Pyramid, frame: Frame, motion: Motion) -> list[Track]:
-        """Follow every track, search for new faces if that is due, and return the confirmed tracks in view."""
+        """Follow the tracks and search for new faces, as far as that is due. Returns the confirmed tracks in view."""
         visible, time = self._follow(pyramid, frame.time), frame.time
-        # After each new background the whole frame is searched once, for someone who holds nearly still.
-        whole, self._warmed_up = motion.warmed_up and not self._warmed_up, motion.warmed_up
-        if whole or (motion.regions and time - self._searched >= SEARCH_S):
-            self._searched = time
-            where = dataclasses.replace(motion, regions=((0, 0, pyramid.width, pyramid.height),)) if whole else motion
+        lost = [track for track in self.tracks if track not in visible]
+        boxes = [track.expected_box(time) for track in lost if track.confirmed]
+        if where := self._searches.due(motion, frame.size, time, boxes):
             for face in self._locator.find(pyramid, where, [track.face for track in visible]):
-                if track := self._match_lost_track(face, time):
+                if track := _match_lost_track(lost, face, time):
                     track.update(face, time)
                     visible.append(track)
                 elif not motion.ignores(face.centre):
                     self.tracks.append(Track(face, time, time))
                     visible.append(self.tracks[-1])
-        for track in visible:
+        for track in (track for track in visible if track.seen == time):
             if not track.moved:
                 _watch_for_movement(track, pyramid, frame.small)
                 track.confirmed |= track.moved
@@ -95,20 +115,23 @@ class Tracker:
         """When two tracks land on one face it goes to the one that expected it: the other is hidden behind."""
         found = []
         for track in self.tracks:
-            shift = track.velocity * (time - track.seen)
-            if face := self._locator.refine(pyramid, track.face, shift):
+            if time < track.due:
+                found.append((math.inf, track, track.face))
+            elif face := self._locator.refine(pyramid, track.face, track.velocity * (time - track.seen)):
                 found.append((_association_cost(track, face, time), track, face))
         visible: list[Track] = []
         for _, track, face in sorted(found, key=lambda item: item[0]):
             if not any(face.overlaps(other.face) for other in visible):
-                track.update(face, time)
                 visible.append(track)
+                if face is not track.face:
+                    track.update(face, time)
         return visible
 
-    def _match_lost_track(self, face: Face, time: float) -> Track | None:
-        """The track that has just lost a face like this one."""
-        lost = [track for track in self.tracks if track.seen < time and _association_cost(track, face, time) < 1]
-        return min(lost, key=lambda track: _association_cost(track, face, time), default=None)
+
+def _match_lost_track(lost: Sequence[Track], face: Face, time: float) -> Track | None:
+    """The track that has just lost a face like this one."""
+    near = [track for track in lost if track.seen < time and _association_cost(track, face, time) < 1]
+    return min(near, key=lambda track: _association_cost(track, face, time), default=None)
 
 
 def _association_cost(track: Track, face: Face, time: float) -> float:
@@ -130,4 +153,5 @@ def _watch_for_jump(track: Track, pyramid: Pyramid) -> None:
     matrix = estimate_transform(track.face.landmarks, TEMPLATE * (THUMBNAIL_PX / LOOK_PX))
     values = cv2.LUT(pyramid.crop(matrix, THUMBNAIL_PX, THUMBNAIL_PX), LOG_LEVELS).ravel()
     before, track.thumbnail = track.thumbnail, l2_normalise(values - values.mean())
-    track.jumped |= before is not None and float(before @ track.thumbnail) < JUMP_CORRELATION
+    least = WALKING_JUMP_CORRELATION if track.walking else JUMP_CORRELATION
+    track.jumped |= before is not None and float(before @ track.thumbnail) < least

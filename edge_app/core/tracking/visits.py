@@ -52,6 +52,7 @@ class Sighting:
     time: float
     face: Face
     velocity: complex = 0  # pixels a second
+    walking: bool = False
 
 
 @dataclass(eq=False)
@@ -99,9 +100,11 @@ class Visits:
             if to_best < continuity.AFTER_JUMP:
                 return False
             visit.provisional = False
-        elif visit.latest and (jumped or not look.quality.defect):
+        elif visit.latest and (jumped or _both_covered(visit, look) or not look.quality.defect):
             to_latest = max(self._agreement([look], visit.latest), self._agreement([look], [visit.latest[-1]]))
-            if max(to_best, to_latest) < (continuity.AFTER_JUMP if jumped else continuity.SAME_TRACK):
+            if max(to_best, to_latest) < continuity.needed_to_stay(
+                jumped or _both_covered(visit, look), visit.last.walking
+            ):
                 return False
         if visit.state.state is KNOWN:
             if to_best >= continuity.CONFIRMS:
@@ -112,6 +115,7 @@ class Visits:
         visit.looked = time
         if not visit.state.final or (visit.confirmed == time and visit.hand_over_due < math.inf):
             visit.evidence.add(look, cut, time, judge=not visit.state.final)
+            visit.evidence.is_face |= look.face.confident and time - visit.first.time >= MIN_STAY_S  # followed so long
         return True
 
     def miss(self, visit: Visit, time: float, jumped: bool) -> None:
@@ -271,6 +275,11 @@ class Visits:
             if new.looks[0].quality.value < CLEARLY_BETTER * old.looks[0].quality.value and not old.result.person:
                 return True
         return False
+
+
+def _both_covered(visit: Visit, look: Look) -> bool:
+    """One mask looks much like the next, so that a change of face behind it need not show as a jump."""
+    return look.quality.defect == visit.latest[-1].quality.defect == "covered" and not visit.last.walking
 
 
 def _resumes(earlier: Visit, later: Visit) -> bool:

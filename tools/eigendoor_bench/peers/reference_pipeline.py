@@ -16,8 +16,9 @@ import numpy as np
 from edge_app.core.arrays import FloatArray, ImageArray, l2_normalise
 from edge_app.core.detection.motion import Motion, MotionDetector
 from edge_app.core.frame import Frame
-from edge_app.core.pipeline import PERSISTENT_STEP_S, STEP_S
-from edge_app.core.tracking.tracker import SEARCH_S
+from edge_app.core.pipeline import PERSISTENT_STEP_S
+from edge_app.core.tracking.search_schedule import SEARCH_S
+from edge_app.core.tracking.tracker import STEP_S
 from edge_app.core.tracking.visits import HIDDEN_S
 from eigendoor_bench.context import MOBILEFACENET, YUNET
 from eigendoor_bench.peers.recognisers import Embed, YuNet, mobilefacenet
@@ -44,7 +45,6 @@ class ReferencePeer:
 
     @property
     def due(self) -> float:
-        """As Pipeline.due."""
         return self._stepped + (STEP_S if self._tracks else PERSISTENT_STEP_S if self._motion.persistent else SEARCH_S)
 
     def step(self, frame: Frame) -> None:

@@ -8,6 +8,7 @@ from edge_app.conversion.layers import Layer, Span
 from edge_app.conversion.ranges import Ranges, equalised
 from edge_app.core.arrays import FloatArray, IndexArray
 from edge_app.core.face import Face
+from edge_app.core.frame import ColourFrame
 from edge_app.core.imaging.crops import arcface_crop, surroundings_crop
 from eigendoor_prior.data.accessories import any_kind, draw_accessory
 from eigendoor_prior.data.dataset import Photo
@@ -77,5 +78,7 @@ def liveness_ranges(layers: Sequence[Layer], photos: Sequence[Photo], seed: int)
     crops, roomy = [], [photo for photo in photos if not photo.tight]
     for index in np.random.default_rng(seed).choice(len(roomy), SAMPLES):
         picture = roomy[index].colour()
-        crops.append(surroundings_crop(picture, Face(roomy[index].points[roomy[index].subject(picture)])))
+        crops.append(
+            surroundings_crop(ColourFrame(picture, 0), Face(roomy[index].points[roomy[index].subject(picture)]))
+        )
     return measure_ranges(layers, np.array(crops, np.float32), (0, 255))
