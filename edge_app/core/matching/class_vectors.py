@@ -52,15 +52,21 @@ def fit_class_vectors(
         [np.mean([look.embedding @ v for look in people[o]]) for v, o in zip(vectors, owners.tolist(), strict=True)]
     )
     score_offsets = score_offsets + np.minimum(wanted, (own - threshold) / 2).clip(0)
-    closest = np.argsort(-similarities, axis=1)[:, :NEGATIVES_EACH]
-    near = np.take_along_axis(similarities, closest, 1) > calibration.pairs.threshold_at(NEGATIVE_FMR)
-    negatives = impostor_vectors[np.unique(closest[near])]
-    return replace(fitted_classes, score_offsets=score_offsets).extended(negative_class_vectors(negatives))
+    negatives = negatives_for(vectors, impostor_vectors, calibration)
+    return replace(fitted_classes, score_offsets=score_offsets).extended(negatives)
 
 
 def kin_thresholds(kin_similarity: float, lengths: FloatArray) -> FloatArray:
     """A mean of varied photos is short, and at unit length it comes nearer to relatives too, by the root of that."""
     return kin_similarity / np.sqrt(lengths)
+
+
+def negatives_for(vectors: FloatArray, impostor_vectors: FloatArray, calibration: Calibration) -> ClassVectors:
+    """Of the known strangers, those who come near enough to these class vectors to be worth keeping."""
+    similarities = vectors @ impostor_vectors.T
+    closest = np.argsort(-similarities, axis=1)[:, :NEGATIVES_EACH]
+    near = np.take_along_axis(similarities, closest, 1) > calibration.pairs.threshold_at(NEGATIVE_FMR)
+    return negative_class_vectors(impostor_vectors[np.unique(closest[near])])
 
 
 def negative_class_vectors(embeddings: FloatArray) -> ClassVectors:
