@@ -63,6 +63,11 @@ def make_analyser(model: Model, load_large: GraphLoader = shared_graph) -> FaceA
     return model.recipe.analyser(TfliteGraph, load_large, model.classes)
 
 
+def shared_analyser(model: Model) -> FaceAnalyser:
+    """The daemon's threads take turns on one copy of each graph. The finder's alone would cost each of them 9 MB."""
+    return model.recipe.analyser(shared_graph, shared_graph, model.classes)
+
+
 def make_liveness(content: bytes) -> Liveness:
     """Raises ValueError or RuntimeError, as make_analyser does."""
     graph = shared_graph(content)

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from edge_app.adapters.model_loader import make_matcher
-from edge_app.adapters.tflite import shared_graph
+from edge_app.adapters.model_loader import make_matcher, shared_analyser
 from edge_app.core.analyser import FaceAnalyser
 from edge_app.core.matching.matcher import Matcher, Person
 from edge_app.formats.model import Model
@@ -23,8 +22,7 @@ class ActiveModel:
         return (*self.model.people, *(self.auto_enrolled.people if self.auto_enrolled else ()))
 
     def analyser(self) -> FaceAnalyser:
-        """All cameras take turns on one copy of each graph. The finder's alone would cost each of them 9 MB."""
-        return self.model.recipe.analyser(shared_graph, shared_graph, self.model.classes)
+        return shared_analyser(self.model)
 
     def matcher(self) -> Matcher:
         """A new one for each thread that matches."""

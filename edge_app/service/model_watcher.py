@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from edge_app.adapters import memory
-from edge_app.adapters.model_loader import make_analyser, open_model, open_networks, shipped_prior
+from edge_app.adapters.model_loader import open_model, open_networks, shared_analyser, shipped_prior
 from edge_app.errors import BadInput
 from edge_app.formats.model import Model
 from edge_app.formats.networks import Networks
@@ -26,7 +26,7 @@ class ModelWatcher:
         self._signatures = self._look_at_files()
         self._lent_liveness: bytes | None = None
         model = self._load() or self._fallback()
-        self.analyser = make_analyser(model)
+        self.analyser = shared_analyser(model)
         self.active = self._activate(model)
 
     def refresh(self, config: Config) -> None:
@@ -36,7 +36,7 @@ class ModelWatcher:
         changed, self._signatures = signatures != self._signatures, signatures
         if changed:
             model = self._load() or model
-            self.analyser = make_analyser(model)
+            self.analyser = shared_analyser(model)
         if changed or config is not before or self._auto_enrolment.changed():
             self.active = self._activate(model)
 
