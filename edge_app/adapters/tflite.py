@@ -18,11 +18,12 @@ except ImportError:  # 32-bit Raspberry Pi OS has only the older runtime
 
 RUNTIME = Interpreter.__module__.split(".")[0]
 
-# Changing an interpreter's input shape costs twice as much as running it, so each recent shape keeps its own. The
-# finder's take about 40 bytes for each input value, so the cache is bounded. It must hold a frame's whole pyramid, 4/3
-# of its largest tile, and a few more shapes; otherwise every lookup would miss.
-CACHE_FACTOR = 2.5  # times the largest input so far
-MIN_CACHE_VALUES = 200_000
+# Changing an interpreter's input shape costs three times as much as running it, so each recent shape keeps its own.
+# The finder's take about 35 bytes for each input value, so the cache is bounded. It must hold a frame's whole pyramid,
+# 4/3 of its largest tile, and a few more shapes; otherwise every lookup would miss.
+CACHE_FACTOR = 2.0  # times the largest input so far. With 1.5, the doorway clip has five times the cost in misses
+# At most enough for 800x600. For 1080p twice as much would save only 3% of a visit's CPU, for 8 MB.
+MIN_CACHE_VALUES, MAX_CACHE_VALUES = 100_000, 280_000
 
 _banner_due = True
 
@@ -70,8 +71,8 @@ class TfliteGraph:
         return (output - zero) * scale if scale else output
 
     def _resized(self, shape: tuple[int, ...]) -> Interpreter:
-        self._cache_values = max(self._cache_values, CACHE_FACTOR * math.prod(shape))
-        while sum(map(math.prod, (shape, *self._interpreters))) > self._cache_values:
+        self._cache_values = min(max(self._cache_values, CACHE_FACTOR * math.prod(shape)), MAX_CACHE_VALUES)
+        while self._interpreters and sum(map(math.prod, (shape, *self._interpreters))) > self._cache_values:
             del self._interpreters[next(iter(self._interpreters))]
         interpreter = Interpreter(model_content=self._content, num_threads=1)
         interpreter.resize_tensor_input(self._input["index"], (self._batch, *shape))

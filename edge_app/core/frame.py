@@ -167,10 +167,12 @@ class RetimedFrame:
 
 
 def bare(frame: Frame) -> Frame:
-    """The same frame without the pictures that have been made of it, for keeping."""
+    """A copy for keeping, without the pictures made of it, and out of a decoder's pool, which never shrinks."""
     if isinstance(frame, RetimedFrame | StretchedFrame | RotatedFrame):
         return replace(frame, original=bare(frame.original))
-    return replace(frame) if isinstance(frame, YuvFrame) else frame
+    if isinstance(frame, YuvFrame):
+        return replace(frame, luma=frame.luma.copy(), blue=frame.blue.copy(), red=frame.red.copy())
+    return frame
 
 
 def with_aspect(frame: Frame, aspect: float) -> Frame:
