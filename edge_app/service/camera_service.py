@@ -114,6 +114,7 @@ class CameraService:
     def next_frame(self) -> Frame | None:
         """For the preview. None if the camera gives none in time."""
         if self.worker.enabled and self.worker.supervisor.online:
+            self.worker.stay_alert()
             self._frame_requests.put(request := Future[Frame]())
             with suppress(TimeoutError):
                 return request.result(FRAME_WAIT_S)
@@ -153,6 +154,7 @@ class CameraService:
                     self._publish(step)
                     self._pass_to_main_thread(step)
                     self.stepped_at = time.monotonic()
+                    del step  # or its frame would be held while the next is decoded: 6 MB at 1080p
         except Exception as error:
             self.ended.set_exception(error)
         else:

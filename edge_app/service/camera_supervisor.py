@@ -31,7 +31,7 @@ class CameraSupervisor:
     def camera(self) -> Camera | None:
         return self._camera
 
-    def take(self, due: float, enabled: bool) -> Frame | None:
+    def take(self, due: float, enabled: bool, calm: bool) -> Frame | None:
         """As Camera.take. An error is raised only if the camera will not be opened again."""
         if self._failed or not enabled:  # closing can be slow, so it waits until the failure has been published
             self.close()
@@ -42,7 +42,7 @@ class CameraSupervisor:
             return None
         try:
             self._camera = self._camera or open_camera(self.settings, self._unattended, self._pins)
-            frame = self._camera.take(due)
+            frame = self._camera.take(due, calm)
         except (BadInput, Fault) as error:
             if not self._unattended or self.settings.source.kind in ("file", "mistyped"):
                 raise

@@ -24,6 +24,10 @@ from edge_app.settings import CameraSettings
 # On a small board the verifier takes longer than a step, so for a live camera it runs beside the frame loop.
 _LARGE_NETWORKS = ThreadPoolExecutor(1, "verifier")
 
+# With no face and nothing of a visitor's size moving for this long, a stream need not be decoded in full. It is longer
+# than any visit waits for its verdict, and than a caller who is turned away stands quite still.
+CALM_AFTER_S = 10.0
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
@@ -61,7 +65,7 @@ class CameraWorker:
         self.in_use = active  # what the pipeline has now; `active` replaces it at the next step
         self._problems, self._unattended, self._findings = problems, unattended, findings or Findings()
         self.now, self.frames = time.monotonic(), 0  # `now` follows a file that plays faster than real time
-        self._announced_at = -math.inf
+        self._announced_at, self._alerted = -math.inf, self.now
         self._begin(settings)
 
     def steps(self, stop: threading.Event, every_frame: bool = False) -> Iterator[Step]:
@@ -79,6 +83,10 @@ class CameraWorker:
         else:
             yield self._finish()
 
+    def stay_alert(self) -> None:
+        """Have every frame decoded for a while. Any thread may call it."""
+        self._alerted = self.now
+
     def close(self) -> None:
         self.supervisor.close()
 
@@ -92,7 +100,8 @@ class CameraWorker:
             self.supervisor.close()
             self._begin(self.settings)
         was_online = self.supervisor.online
-        frame = self.supervisor.take(-math.inf if every_frame else self.pipeline.due, self.enabled)
+        calm = not every_frame and self.now - self._alerted >= CALM_AFTER_S
+        frame = self.supervisor.take(-math.inf if every_frame else self.pipeline.due, self.enabled, calm)
         self.now = max(self.now, frame.time if frame else time.monotonic())
         if was_online and not self.supervisor.online:
             self.pipeline.interrupt()
@@ -104,7 +113,11 @@ class CameraWorker:
         events, self._zones[:] = [], [*self.supervisor.settings.ignore, *self.drawn_zones]
         frame = sent and self.framing.apply(sent)
         if sent and frame and frame.time >= self.pipeline.due:
+            before = self.pipeline.motion
             events, self.frames = self.pipeline.step(frame), self.frames + 1
+            motion = self.pipeline.motion  # the same as before, if the frame was too dark to be used
+            if self.pipeline.faces or motion.is_activity or not motion.warmed_up or motion is before:
+                self.stay_alert()
             self._announced_at = self.now if events else self._announced_at
             self.supervisor.meter(frame, self.pipeline.faces)
             if self.framing.observe(sent, frame, self.pipeline, self.in_use):

@@ -55,7 +55,9 @@ def test_a_camera_that_goes_black_and_comes_back_at_another_size(start, stream):
 
 def test_a_slow_step_drops_frames_and_builds_no_backlog(stream, closing, monkeypatch):
     read, advance = [], Stream.advance
-    monkeypatch.setattr(Stream, "advance", lambda self: advance(self) and not read.append(self.frame(0).grey.min()))
+    monkeypatch.setattr(
+        Stream, "advance", lambda self, calm: advance(self, calm) and not read.append(self.frame(0).grey.min())
+    )
     camera = closing(open_camera(CameraSettings(source=parse_source(stream.url))))
     until(lambda: camera.take(-math.inf))
     stream.play([np.zeros((480, 640, 3), np.uint8)] * FPS)

@@ -16,6 +16,7 @@ PARTS = (
     "hard-cases",
     "groups",
     "visits",
+    "skimming",
     "liveness",
     "videos",
     "squeeze",
@@ -23,6 +24,7 @@ PARTS = (
     "1991",
     "learning",
     "cpu",
+    "doorstep",
     "stages",
     "service",
     "cameras",
@@ -54,19 +56,20 @@ def main() -> None:
         liveness,
         photos,
         recipe_1991,
+        skimming,
         squeeze,
         variations,
         videos,
         visits,
     )
     from eigendoor_bench.context import Context
-    from eigendoor_bench.speed import cameras, clips, commands, daemon, stages
+    from eigendoor_bench.speed import cameras, clips, commands, daemon, doorstep, stages
     from eigendoor_trainer.networks import networks_path
 
     parts = [photos.one_look, finding.finding, int8.int8_against_float, variations.variations, variations.hard_cases]
-    parts += [groups.groups, visits.visits, liveness.liveness, videos.videos, squeeze.squeeze]
+    parts += [groups.groups, visits.visits, skimming.skimming, liveness.liveness, videos.videos, squeeze.squeeze]
     parts += [comparison.comparison, recipe_1991.recipe_1991, learning.learning]
-    parts += [clips.cpu, stages.stages, daemon.service, cameras.cameras, commands.commands]
+    parts += [clips.cpu, doorstep.doorstep, stages.stages, daemon.service, cameras.cameras, commands.commands]
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, OpenCV {cv2.__version__}")
     with tempfile.TemporaryDirectory() as work:
         os.environ.update(XDG_CACHE_HOME=f"{work}/cache", XDG_STATE_HOME=f"{work}/state", XDG_DATA_HOME=f"{work}/data")

@@ -10,7 +10,6 @@ from edge_app.formats.model import Model
 from edge_app.formats.networks import Networks
 from edge_app.prior import PRIOR_PATH
 from edge_app.storage.network_installer import fetch_networks
-from eigendoor_trainer.recipes import open_prior
 
 YUNET = "yunet_n_640_640.onnx"
 MOBILEFACENET = "inference_model_993_quant.tflite"
@@ -34,6 +33,8 @@ class Context:
     @cached_property
     def priors(self) -> dict[str, Model]:
         """With the networks, if their files are there, and without."""
+        from eigendoor_trainer.recipes import open_prior  # the reference peer's process must not pay for this import
+
         recipe = open_prior(self.prior_path)
         return ({VERIFIER: self.networks.added_to(recipe)} if self.networks else {}) | {BUILT_IN: Model(recipe)}
 

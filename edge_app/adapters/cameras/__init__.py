@@ -20,9 +20,10 @@ class Camera(Protocol):
     fps: float
     waiting: str  # why a camera that is well gives no frame yet; otherwise empty
 
-    def take(self, due: float) -> Frame | None:
+    def take(self, due: float, calm: bool = False) -> Frame | None:
         """The first frame from that time on, or None if half a second passes without it.
 
+        With `calm`, a stream may give only its keyframes until something moves. The frames just before that come late.
         Raises EOFError at the end of a file, and BadInput or Fault if a camera will not open or stops.
         """
 

@@ -80,7 +80,7 @@ class PiFrame:
 class PiCamera:
     """A threaded.Backend."""
 
-    buffers = False
+    buffers = skimming = False
     fps = FPS
     _failures = 0
 
@@ -95,7 +95,7 @@ class PiCamera:
             self._camera.close()
             raise
 
-    def advance(self) -> bool:
+    def advance(self, calm: bool) -> bool:
         self._release()
         self._request = self._camera.capture_request(wait=CAPTURE_S)
         return True

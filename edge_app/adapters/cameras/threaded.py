@@ -28,13 +28,20 @@ class Backend(Protocol):
     """A live camera's library. Any call may block for ever, and may raise anything."""
 
     fps: float
-    buffers: bool  # it keeps old frames unless they are read
 
-    def advance(self) -> bool:
+    @property
+    def buffers(self) -> bool:
+        """Whether it must be read even while no frame is wanted, or it would give old ones later."""
+
+    @property
+    def skimming(self) -> bool:
+        """Whether it is passing over frames in which nothing moves, as `calm` allows."""
+
+    def advance(self, calm: bool) -> bool:
         """Wait for what the camera sends next. False if that is no frame, as before a stream's first keyframe."""
 
     def frame(self, time: float) -> Frame | None:
-        """The frame that advance() waited for. None if it is damaged."""
+        """The frame that advance() waited for, with this time unless it comes late. None if it is damaged."""
 
     def meter(self, frame: Frame, faces: Sequence[Face]) -> None:
         """The one call that comes from another thread."""
@@ -58,13 +65,15 @@ class ThreadedCamera:
         self._deadline = self.began + LOADING_S  # for the next sign of life
         self._asked: float | None = None  # when the frame that is still to come was asked for
         self._held: Frame | None = None
-        self._handed = -math.inf
+        self._handed = self._due = -math.inf
+        self._calm = False
         self._wanted, self._closing = threading.Event(), threading.Event()
         self._results: queue.SimpleQueue[Frame | Exception] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._read, args=(load,), name="camera", daemon=True)
         self._thread.start()
 
-    def take(self, due: float) -> Frame | None:
+    def take(self, due: float, calm: bool = False) -> Frame | None:
+        self._due, self._calm = due, calm
         time.sleep(min(max(due - time.monotonic(), 0), WAIT_S))
         if self._asked is None:
             self._asked = time.monotonic()
@@ -131,16 +140,17 @@ class ThreadedCamera:
     def _deliver_frames(self, backend: Backend) -> None:
         self.fps, last_frame = backend.fps, time.monotonic()
         while (backend.buffers or self._wanted.wait()) and not self._closing.is_set():
-            whole, now = backend.advance(), time.monotonic()
+            whole, now = backend.advance(self._calm), time.monotonic()
             if whole and self._wanted.is_set() and not self._closing.is_set():
                 frame = backend.frame(now)
                 whole = frame is not None
-                if frame:
+                if frame and frame.time >= min(now, self._due):  # a late one that is not due is passed over
                     self._wanted.clear()
-                    self._backend, self.waiting, self._slow = backend, "", now - last_frame >= REPEAT_S
+                    self._backend, self.waiting = backend, ""
+                    self._slow = frame.time - last_frame >= REPEAT_S
                     self._results.put(frame)
             self._deadline = now + (STALL_S if self._backend else OPENING_S)
-            if whole:
+            if whole or backend.skimming:
                 last_frame = now
             elif now - last_frame >= STALL_S:
                 self.waiting = f"{self._name}: {_NO_KEYFRAME if self._remote else _DAMAGED}"

@@ -33,7 +33,7 @@ def open_device(device: str) -> cv2.VideoCapture:
 class UsbCamera:
     """A threaded.Backend."""
 
-    buffers = True
+    buffers, skimming = True, False
 
     def __init__(self, settings: CameraSettings) -> None:
         self._name = settings.source.location
@@ -48,7 +48,7 @@ class UsbCamera:
         capture.set(cv2.CAP_PROP_FPS, FPS)
         self.fps = plausible_fps(capture.get(cv2.CAP_PROP_FPS))
 
-    def advance(self) -> bool:
+    def advance(self, calm: bool) -> bool:
         if not self._capture.grab():
             raise EOFError
         return True

@@ -39,7 +39,7 @@ class VideoFile:
         self._real_time, self._first_timestamp = real_time, self._picture.time or 0
         self._played, self._taken = 0.0, False
 
-    def take(self, due: float) -> Frame | None:
+    def take(self, due: float, calm: bool = False) -> Frame | None:
         while self._taken or self.began + self._played < due:
             if (picture := next(self._pictures, None)) is None:
                 raise EOFError

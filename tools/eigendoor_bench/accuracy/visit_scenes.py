@@ -63,12 +63,16 @@ class Scene:
         return near[min(near)] if near and min(near) < 0.6 else None
 
     def picture(self, time: float) -> ImageArray:
-        picture, rng = self.room.copy(), np.random.default_rng([self.seed, round(1000 * time)])
+        grain = _grain()[np.random.default_rng([self.seed, round(1000 * time)]).integers(64) :][:HEIGHT]
+        return cv2.addWeighted(self.clean(time), 1, grain, 1, -8)
+
+    def clean(self, time: float) -> ImageArray:
+        """With no sensor's noise."""
+        picture = self.room.copy()
         placed = [(at, each.sprite) for each in self.appearances if (at := each.at(time))]
         for (centre, size), sprite in sorted(placed, key=lambda item: item[0][1]):
             _paste(picture, _grimacing(sprite, time), centre, size / SPRITE_FACE_PX, 0.05 * math.sin(1.7 * time))
-        grain = _grain()[rng.integers(64) :][:HEIGHT]
-        return cv2.addWeighted(picture, 1, grain, 1, -8)
+        return picture
 
 
 def sprite_of(photo: ImageArray, face: Face, shirt: Sequence[int], condition: str = "") -> ImageArray:

@@ -48,6 +48,12 @@ def listening(port: int) -> bool:
         return probe.connect_ex((LOOPBACK, port)) == 0
 
 
+def cpu_s(process: "subprocess.Popen[bytes]") -> float:
+    """Of all its threads so far, from Linux's /proc."""
+    user, system = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 class Mosquitto:
     """`port` allows anybody. `guarded_port` has the listener settings in `guard`."""
 

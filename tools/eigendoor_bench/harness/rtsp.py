@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import socket
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -58,6 +59,16 @@ class RtspServer:
         ]
         command = ["ffmpeg", "-nostdin", "-v", "fatal", "-re", "-stream_loop", "-1", "-i", str(clip), *outputs]
         self._cameras.append(subprocess.Popen(command))
+
+    def wait_for(self, path: str) -> None:
+        """Until it can be watched."""
+
+        def described() -> bool:
+            with socket.create_connection((LOOPBACK, self.port)) as connection:
+                connection.sendall(f"DESCRIBE {self.url(path)} RTSP/1.0\r\nCSeq: 1\r\n\r\n".encode())
+                return connection.recv(4096).startswith(b"RTSP/1.0 200")
+
+        until(described)
 
     def close(self) -> None:
         for process in (*self._cameras, self.process):

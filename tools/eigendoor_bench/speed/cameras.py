@@ -1,6 +1,5 @@
 """The whole daemon on real H.264 streams: what each further camera costs, and its memory beside its own estimate."""
 
-import os
 import time
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 from edge_app.adapters import memory
 from eigendoor_bench.context import Context
 from eigendoor_bench.harness.cli import eigendoor, ratio, table
-from eigendoor_bench.harness.processes import LOOPBACK, Daemon, Mosquitto, program, until
+from eigendoor_bench.harness.processes import LOOPBACK, Daemon, Mosquitto, cpu_s, program, until
 from eigendoor_bench.harness.rtsp import H264, RtspServer, encoded
 
 RUNS, CAMERAS = 3, 4
@@ -70,11 +69,6 @@ def _measure(folder: Path, count: int, size: tuple[int, int]) -> tuple[float, fl
         }
         daemon = stack.enter_context(closing(Daemon(folder, settings)))
         until(lambda: sum(each["camera_online"] for each in daemon.status().get("by_camera", {}).values()) == count)
-        before = _cpu_s(daemon)
+        before = cpu_s(daemon.process)
         time.sleep(2 * CLIP_S)
-        return 100 * (_cpu_s(daemon) - before) / (2 * CLIP_S), daemon.measure("VmHWM") * 1024 / 1e6
-
-
-def _cpu_s(daemon: Daemon) -> float:
-    user, system = Path(f"/proc/{daemon.process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        return 100 * (cpu_s(daemon.process) - before) / (2 * CLIP_S), daemon.measure("VmHWM") * 1024 / 1e6

@@ -57,8 +57,8 @@ def _delays(config: Path, listener: Listener) -> list[float]:
     frames: list[float] = []
     take = CameraSupervisor.take
 
-    def noting(supervisor: CameraSupervisor, due: float, enabled: bool) -> Frame | None:
-        if frame := take(supervisor, due, enabled):
+    def noting(supervisor: CameraSupervisor, due: float, enabled: bool, calm: bool) -> Frame | None:
+        if frame := take(supervisor, due, enabled, calm):
             frames.append(frame.time)
         return frame
 
