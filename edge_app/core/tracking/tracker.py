@@ -22,6 +22,8 @@ CONFIRMING_STEPS, CONFIRM_WITHIN_S = 2, 2.0  # a track counts once its face has 
 STEP_S = 0.095  # a walking face moves less than half its width in this time, so one crop finds it again
 SLOW_STEP_S, SLOW_SIZES = 0.19, 1.5  # for a face that moves less than this many of its sizes a second
 MISSED_STEP_S = 0.3
+# A doubtful face, much larger than one just above it, is printed on that person's shirt.
+DOUBTFUL_LOGIT, PRINT_TIMES, WORN_S = 8.0, 1.6, 1.0
 THUMBNAIL_PX = 16
 JUMP_CORRELATION = 0.85  # between thumbnails of one step and the next; below it, this may be another face
 # A walker's face changes with every step, and nobody takes a walker's place in mid-stride.
@@ -40,6 +42,7 @@ class Track:
     confirmed: bool = False  # it has moved once, and is followed from then on
     thumbnail: FloatArray | None = None
     jumped: bool = False  # in the latest step
+    worn: float = -math.inf  # when it last seemed to be on somebody's shirt
     awaited: bool = False  # a verdict is waiting for its next look
 
     @property
@@ -104,12 +107,14 @@ class Tracker:
                 track.confirmed |= track.moved
             if track.confirmed:
                 _watch_for_jump(track, pyramid)
+            if any(_is_worn_by(track.face, other.face) for other in self.tracks):
+                track.worn = time
         self.tracks = [
             track
             for track in self.tracks
             if time - track.seen <= COAST_S and (track.moved or time - track.began <= CONFIRM_WITHIN_S)
         ]
-        return [track for track in visible if track.confirmed]
+        return [track for track in visible if track.confirmed and time - track.worn > WORN_S]
 
     def _follow(self, pyramid: Pyramid, time: float) -> list[Track]:
         """When two tracks land on one face it goes to the one that expected it: the other is hidden behind."""
@@ -126,6 +131,13 @@ class Tracker:
                 if face is not track.face:
                     track.update(face, time)
         return visible
+
+
+def _is_worn_by(face: Face, wearer: Face) -> bool:
+    if face.confidence >= DOUBTFUL_LOGIT or face.size < PRINT_TIMES * wearer.size:
+        return False
+    below = (face.centre - wearer.centre) / wearer.size
+    return abs(below.real) < 1 and 1.5 < below.imag < 4
 
 
 def _match_lost_track(lost: Sequence[Track], face: Face, time: float) -> Track | None:
