@@ -11,8 +11,8 @@ from edge_app.core.graph import Graph
 
 REAL = 1  # of the network's three classes; the others are two kinds of copy
 # Log odds of "real". One look above the first settles it; otherwise the mean of two must reach the second, which lies
-# between the lowest real faces and nearly all prints of the training data.
-SURELY_REAL, MIN_REAL = 0.0, -2.6
+# between the lowest real faces and the highest prints of the training data.
+SURELY_REAL, MIN_REAL = 0.0, -4.0
 # Grey levels off the line that a frame's colours lie nearest to. Colour footage has 7 or more, and tinted grey copies
 # of it mostly have 1 to 5, from compression.
 MIN_COLOUR = 5.0

@@ -26,6 +26,7 @@ from eigendoor_trainer.synthetic import scenes
 
 VISIT_FRAMES, NUAA_FPS = 25, 10
 MAX_VISITS = 4  # of one recording
+PRINT_PX = 100  # NUAA's prints are larger than this, and the real people who sit behind them are smaller
 
 Clip = tuple[list[ImageArray], float]
 
@@ -44,7 +45,7 @@ def liveness(context: Context, reporting: bool = True) -> None:
     }
     if root := context.set_folder("NUAA", public_sets.NUAA):
         real["NUAA"] = _nuaa(root, reporting, prints=False)
-        (named, flat), (grey_named, _) = _outcomes(trials.prior, _nuaa(root, reporting, prints=True))
+        (named, flat), (grey_named, _) = _outcomes(trials.prior, _nuaa(root, reporting, prints=True), PRINT_PX)
         rows.append(["NUAA prints: named", share(named, named + flat), share(grey_named, named + flat)])
     for name, clips in real.items():
         rows.append(
@@ -59,7 +60,7 @@ def _nuaa(root: Path, reporting: bool, prints: bool) -> Iterator[Clip]:
             yield [np.asarray(cv2.imread(str(path))) for path in frames[start : start + VISIT_FRAMES]], NUAA_FPS
 
 
-def _outcomes(prior: Model, clips: Iterable[Clip]) -> list[tuple[int, int]]:
+def _outcomes(prior: Model, clips: Iterable[Clip], least_px: float = 0) -> list[tuple[int, int]]:
     """Visits named and visits called flat, in colour and in grey. Everybody is enrolled from their own visit."""
     colour, grey = Counter[str | None](), Counter[str | None]()
     for frames, fps in clips:
@@ -69,7 +70,11 @@ def _outcomes(prior: Model, clips: Iterable[Clip]) -> list[tuple[int, int]]:
         ):
             if model := _knowing_everybody(prior, own, fps):
                 events = play(make_pipeline(model), own, fps)
-                count.update(event.result.reason or event.result.verdict for event in events)
+                count.update(
+                    event.result.reason or event.result.verdict
+                    for event in events
+                    if event.crop and event.crop.look.face.size >= least_px
+                )
     return [(count["known"], count["flat"]) for count in (colour, grey)]
 
 
