@@ -14,6 +14,8 @@ options:
       source: ""
   mqtt:
     snapshot: false
+    scene: false
+    teach: false
 schema:
   camera:
     - id: str
@@ -25,6 +27,8 @@ schema:
       rotation: int?
   mqtt:
     snapshot: bool
+    scene: bool
+    teach: bool
     host: str?
     port: port?
     username: str?

@@ -90,6 +90,12 @@ def _parser() -> Parser:
     setup.add_argument("--username", help="its user name")
     setup.add_argument("--password-file", metavar="FILE", type=Path, help="holds its password; /dev/stdin will do")
     setup.add_argument("--ca-file", metavar="FILE", help="the certificate of a private CA; turns TLS on")
+    for consent, what in (
+        ("snapshot", "send pictures of visitors' faces to the broker"),
+        ("scene", "send the camera's whole picture too"),
+        ("teach", "let whoever can publish to the broker name visitors"),
+    ):
+        setup.add_argument(f"--{consent}", action=argparse.BooleanOptionalAction, help=what)
     setup.add_argument("--state-dir", metavar="DIR", help="holds the model and the spool")
     setup.add_argument("--yes", "-y", action="store_true", help="ask nothing; keep or default what is not given")
     setup.add_argument("--no-check", action="store_true", help="write the configuration without trying it")

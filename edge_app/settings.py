@@ -131,6 +131,8 @@ class MqttSettings:
     discovery: bool = _switch(True)
     discovery_prefix: str = _text("homeassistant", expected="a topic in quotes, without + or #", pattern=_TOPIC)
     snapshot: bool = _switch(False)
+    scene: bool = _switch(False)
+    teach: bool = _switch(False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -29,6 +29,12 @@ configuration:
       snapshot:
         name: Send a picture of each visitor
         description: Anybody who can read from your MQTT broker can then see it.
+      scene:
+        name: Send the whole picture too
+        description: With a stranger's face, and when the doorbell asks. It may show the street or a neighbour's door.
+      teach:
+        name: Name visitors from Home Assistant
+        description: Anybody who can publish to your MQTT broker can then enrol a face.
       host:
         name: Another broker
         description: Only if you do not use the Mosquitto broker app.

@@ -1,7 +1,7 @@
 """The connection to an MQTT broker. No call here waits for the network, except those that open and close it."""
 
-import hashlib
 import logging
+import os
 import socket
 import ssl
 import sys
@@ -17,6 +17,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
+from edge_app.adapters.mqtt_receipts import Receipts
 from edge_app.config import password_hint
 from edge_app.errors import BadInput
 from edge_app.settings import MqttSettings
@@ -28,18 +29,20 @@ RETRY_S = (1, 15)  # the first pause, and the longest that doubling reaches
 FRESH_S = 2.0  # an event that the broker is not ready for within this is dropped
 GOODBYE_S = 2.0  # how long closing waits for the broker to take "offline"
 MAX_PACKET_BYTES = 64 << 10  # an MQTT 5 broker sends us nothing larger
-MAX_HELD_TOPICS = 2000
-
-_DISCONNECT_REASONS = {
-    "Keep alive timeout": "has stopped answering",
-    "Session taken over": "has given our place to another device with this name; give each its own camera_id",
-}
+MAX_HELD_TOPICS, MAX_HELD_IN_ORDER = 2000, 32
+NO_TOPIC = "eigendoor/probe"  # to unsubscribe from it changes nothing, and gets an answer
 
 Message = tuple[str, str | bytes]
 
 
 class _Client(Client):
     start_connecting: Callable[[], None]
+
+    def reconnect(self) -> Any:
+        """paho would send again what was never acknowledged, and it would be stale by now."""
+        with self._out_message_mutex:
+            self._out_messages.clear()
+        return super().reconnect()
 
     def loop_forever(self, *arguments: Any, **options: Any) -> Any:
         """paho's thread ends for good on any exception, such as from a peer that does not speak MQTT."""
@@ -58,24 +61,39 @@ class Broker:
     """A connection that reconnects by itself, and never delivers an event late."""
 
     def __init__(
-        self, settings: MqttSettings, topics: Sequence[str], will: str | None, report: Callable[[str], None]
+        self,
+        settings: MqttSettings,
+        topics: Sequence[str],
+        will: str | None,
+        report: Callable[[str], None],
+        checked: Sequence[str] = (),
+        in_order: Sequence[str] = (),
     ) -> None:
-        """Starts to connect. `report` is called with what is wrong, or with "" once connected."""
-        self._settings, self._topics, self._will, self._report = settings, topics, will, report
+        """Starts to connect. `report` is called with what is wrong, or with "" once connected.
+
+        `receipts` says whether the broker takes what is published on the `checked` topics. On those that are
+        `in_order`, a new message does not take the place of the one before.
+        """
+        self._settings, self._will, self._report = settings, will, report
+        self._checked, self._in_order, self.receipts = checked, in_order, Receipts()
+        self._echoed = () if settings.protocol == "5" else checked
+        self._topics = list(dict.fromkeys([*topics, *self._echoed]))
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._inbox: dict[str, MQTTMessage] = {}
+        self._queue: list[MQTTMessage] = []
         self._waiting: dict[int | None, tuple[float, Sequence[Message]]] = {}
         self._accepted = self._refused = False
         self.answered = threading.Event()  # the first attempt has ended, one way or the other
         self.connections = self.dropped = 0
-        # The same id every time: a new connection then ends the old one at once, and not with a will after we are back.
-        name = hashlib.sha256(f"{socket.gethostname()} {will}".encode()).hexdigest()[:14]
+        name = os.urandom(7).hex()  # two clients with one id would throw each other out, as copies of one SD card would
         protocol = MQTTv5 if settings.protocol == "5" else MQTTv311
         self._client = client = _Client(CallbackAPIVersion.VERSION2, f"eigendoor{name}", None, self._closed, protocol)
         client.suppress_exceptions = True
         client.on_connect, client.on_connect_fail = self._on_connect, self._on_connect_fail
         client.on_disconnect, client.on_message = self._on_disconnect, self._on_message
         client.on_unsubscribe, client.on_socket_open = self._on_unsubscribe, _disable_nagle
+        client.on_publish = lambda _, __, number, reason, ___: self.receipts.answer(number, not reason.is_failure)
+        client.max_inflight_messages = 0  # no limit, so that none is held back and overtaken
         client.reconnect_delay_set(*RETRY_S)
         if will:
             client.will_set(will, "offline", qos=1, retain=True)
@@ -92,10 +110,35 @@ class Broker:
         client.start_connecting()
         client.loop_start()
 
-    def retain(self, topic: str, payload: str) -> None:
-        """At QoS 0, so that nothing queues up while the broker is away."""
-        if self._accepted:
-            self._client.publish(topic, payload, retain=True)
+    def retain(self, topic: str, payload: str | bytes) -> None:
+        self.publish(topic, payload, retain=True)
+
+    def publish(self, topic: str, payload: str | bytes, retain: bool = False) -> None:
+        """Nothing queues up while the broker is away."""
+        if not self._accepted:
+            return
+        if topic in self._echoed:
+            self.receipts.expect(topic, topic)
+            self._client.publish(topic, payload, retain=retain)
+            self._client.unsubscribe(NO_TOPIC)
+        elif topic in self._checked:
+            properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
+            if not retain:
+                properties.MessageExpiryInterval = round(FRESH_S)  # or the broker would keep it for absent subscribers
+            self.receipts.expect(self._client.publish(topic, payload, 1, retain, properties).mid, topic)
+        else:
+            self._client.publish(topic, payload, retain=retain)
+
+    def refusal(self) -> str:
+        """What the broker does not let us publish, or nothing."""
+        if not (refused := self.receipts.refused()):
+            return ""
+        does, may = ("does not send back", "write and read") if self._echoed else ("refuses", "write")
+        user = f"the user {self._settings.username}" if self._settings.username else "a client with no user name"
+        return (
+            f"the broker {self._settings.host}:{self._settings.port} {does} what is published on {', '.join(refused)}; "
+            f"in its access list, let {user} {may} {self._settings.prefix}/# and {self._settings.discovery_prefix}/#"
+        )
 
     def send_fresh(self, messages: Sequence[Message]) -> None:
         """Send now or never: a late "Anna is here" would open a door for nobody.
@@ -104,17 +147,17 @@ class Broker:
         to a request that changes nothing.
         """
         with self._lock:
-            failed, number = self._client.unsubscribe("eigendoor/probe") if self._accepted else (True, None)
+            failed, number = self._client.unsubscribe(NO_TOPIC) if self._accepted else (True, None)
             if failed:
                 self._drop()
             else:
                 self._waiting[number] = (time.monotonic() + FRESH_S, messages)
 
     def received(self) -> list[MQTTMessage]:
-        """The newest message on each topic since the last call, so that a flood costs no memory."""
+        """Since the last call. A flood costs no memory: it is the newest on each topic, or else only so many."""
         with self._lock:
             self._expire(time.monotonic())
-            messages, self._inbox = list(self._inbox.values()), {}
+            messages, self._inbox, self._queue = [*self._inbox.values(), *self._queue], {}, []
         return messages
 
     def flush(self) -> None:
@@ -144,15 +187,21 @@ class Broker:
         self.dropped += 1
         log.warning("an event was dropped, because the broker is not answering")
 
-    def _on_unsubscribe(self, client: Client, _data: Any, number: int, *_: Any) -> None:
+    def _on_unsubscribe(self, _client: Client, _data: Any, number: int, *_: Any) -> None:
+        self.receipts.note_alive()
         with self._lock:
             self._expire(time.monotonic())
             for topic, payload in self._waiting.pop(number, (0, ()))[1]:
-                client.publish(topic, payload)
+                self.publish(topic, payload)
 
     def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
+        message.payload = message.payload[: MAX_PACKET_BYTES + 1]  # enough to show that it is too long
+        if message.topic in self._echoed and not message.retain:
+            self.receipts.answer(message.topic, True)
         with self._lock:
-            if len(message.payload) <= MAX_PACKET_BYTES and len(self._inbox) < MAX_HELD_TOPICS:
+            if message.topic in self._in_order:
+                self._queue += [message] * (len(self._queue) < MAX_HELD_IN_ORDER)
+            elif len(self._inbox) < MAX_HELD_TOPICS:
                 self._inbox[message.topic] = message
 
     def _on_connect(self, client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
@@ -165,6 +214,7 @@ class Broker:
             hint = password_hint(self._settings.password)
             self._fail(f"refused the connection ({reason}); check mqtt.username and mqtt.password{hint}")
         else:
+            self.receipts.forget_awaited()
             if self._topics:
                 client.subscribe([(topic, 0) for topic in self._topics])
             self._accepted = True
@@ -186,7 +236,7 @@ class Broker:
     def _on_disconnect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
         if self._accepted:
             self._accepted = False
-            self._fail(_DISCONNECT_REASONS.get(str(reason), "has closed the connection"))
+            self._fail("has stopped answering" if reason == "Keep alive timeout" else "has closed the connection")
         elif reason == "Keep alive timeout":
             self._fail("does not answer; check that it is running")
         elif not self._refused:

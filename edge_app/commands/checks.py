@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from edge_app.adapters.model_loader import make_analyser, make_pipeline
 from edge_app.adapters.mqtt import KEEPALIVE_S, Broker
 from edge_app.core.frame import ColourFrame
 from edge_app.errors import Fault
+from edge_app.formats import topics
+from edge_app.formats.home_assistant import Discovery
 from edge_app.formats.model import Model
 from edge_app.prior import PRIOR_PATH
 from edge_app.service.stored_table import is_pin, parse_table
@@ -52,13 +55,23 @@ def running_cameras(state_dir: Path) -> dict[str, dict[str, Any]]:
     return answer.fields.get("by_camera", {}) if answer else {}
 
 
-def try_broker(settings: MqttSettings) -> str:
-    """Logs in, and publishes nothing. Raises BadInput or Fault."""
+def try_broker(settings: MqttSettings, camera_ids: Sequence[str] = ()) -> str:
+    """Logs in, and tries to publish beside each camera's topics and its discovery. Raises BadInput or Fault."""
     reports: list[str] = []
-    with closing(Broker(settings, [], None, reports.append)) as broker:
+    beside = [f"{settings.prefix}/{each}/" for each in camera_ids]
+    beside += [Discovery(settings, each).topic.removesuffix("config") for each in camera_ids if settings.discovery]
+    probes, deadline = [each + topics.PROBE for each in beside], time.monotonic() + KEEPALIVE_S
+    with closing(Broker(settings, [], None, reports.append, checked=probes)) as broker:
         broker.answered.wait(KEEPALIVE_S / 2)
-    if not broker.connections:
-        raise Fault(reports[0] if reports else f"the broker {settings.host} does not answer; check that it is running")
+        for topic in probes:
+            broker.publish(topic, "")
+        while not broker.receipts.are_settled() and time.monotonic() < deadline:
+            time.sleep(0.02)
+    if not (broker.connections and broker.receipts.are_settled()):
+        silence = f"the broker {settings.host} does not answer; check that it is running"
+        raise Fault(next(filter(None, reports), silence))
+    if refusal := broker.refusal():
+        raise Fault(refusal)
     return f"{settings.host}:{settings.port} accepts the connection{', with TLS' if settings.tls else ''}"
 
 

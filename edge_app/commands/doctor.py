@@ -85,7 +85,7 @@ class _Checks:
 
     def model(self) -> str:
         if not (self._state / MODEL_FILE).exists():
-            return "none yet, so everybody is unrecognised; send one with eigendoor deploy or eigendoor review"
+            return "none yet; name visitors from Home Assistant, or send one with eigendoor deploy or eigendoor review"
         model = self._deployed()
         return f"{model.id}, with {len(model.people)} people"
 
@@ -128,7 +128,8 @@ class _Checks:
     def broker(self) -> str:
         from edge_app.commands.checks import try_broker
 
-        return try_broker(self._config.mqtt) if self._config.mqtt else "none is set, so events are printed"
+        mqtt, ids = self._config.mqtt, [camera.id for camera in self._config.cameras]
+        return try_broker(mqtt, ids) if mqtt else "none is set, so events are printed"
 
     def permissions(self) -> str:
         if not self._state.is_dir():

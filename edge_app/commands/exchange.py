@@ -13,17 +13,20 @@ from edge_app.errors import BadInput, Fault, TooNew
 from edge_app.formats import exchange as messages
 from edge_app.formats.envelope import Envelope, read_envelope
 from edge_app.formats.exchange import Message, Request
+from edge_app.formats.lesson import standing
 from edge_app.formats.model import Model, encode
+from edge_app.formats.spool_entry import visit_id_of
 from edge_app.storage import layout
 from edge_app.storage.control_socket import ask_daemon
 from edge_app.storage.entry_store import EntryStore
 from edge_app.storage.erasure import Erasure, Traces
 from edge_app.storage.forgotten import Forgotten
+from edge_app.storage.lesson_store import LessonStore
 from edge_app.storage.model_store import ModelStore, read_if_good
 from edge_app.storage.owner import become_owner
 
 LOCK_WAIT_S = 60.0
-CHANGING_MODELS = (messages.Deploy, messages.Rollback, messages.Forget)
+LOCKING = (messages.FetchLessons, messages.Deploy, messages.Rollback, messages.Forget)
 
 
 def exchange(state_dir: Path, requests: IO[bytes], answers: IO[bytes]) -> None:
@@ -50,11 +53,13 @@ class Requests:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._models, self._forgotten = ModelStore(folder), Forgotten(folder)
-        self._spool = EntryStore(folder / layout.SPOOL_FOLDER)
+        self._spool, self._lessons = EntryStore(folder / layout.SPOOL_FOLDER), LessonStore(folder)
         self._handlers: dict[type[Request[Any]], Callable[[Any], Message]] = {
             messages.ListEntries: self._list,
             messages.FetchEntries: self._fetch,
             messages.DeleteEntries: self._delete,
+            messages.ListLessons: self._list_lessons,
+            messages.FetchLessons: self._fetch_lessons,
             messages.GetFrame: self._frame,
             messages.SetZones: self._zones,
             messages.GetModels: self._stored,
@@ -69,7 +74,7 @@ class Requests:
         if kind is None:
             raise BadInput(f"eigendoor {VERSION} on the device cannot {do[:20]!r}; upgrade it")
         request = kind.read(envelope)
-        if kind not in CHANGING_MODELS:
+        if kind not in LOCKING:
             return self._handlers[kind](request)
         with lock(self._folder / layout.EXCHANGE_LOCK, LOCK_WAIT_S, "another deploy is still running; try again"):
             remove_partial_files(self._folder)
@@ -77,7 +82,16 @@ class Requests:
             return self._handlers[kind](request)
 
     def _list(self, _: messages.ListEntries) -> messages.Listing:
-        return messages.Listing(ids=self._spool.ids())
+        taught = self._lessons.visit_ids()
+        return messages.Listing(ids=[key for key in self._spool.ids() if visit_id_of(key) not in taught])
+
+    def _list_lessons(self, _: messages.ListLessons) -> messages.Listing:
+        return messages.Listing(ids=[lesson.id for lesson in standing(self._lessons.read_all())])
+
+    def _fetch_lessons(self, request: messages.FetchLessons) -> Message:
+        lessons = [lesson for lesson in standing(self._lessons.read_all()) if lesson.id in request.ids]
+        self._lessons.mark_synced(lesson.id for lesson in lessons)
+        return Message(parts=[lesson.encode() for lesson in lessons])
 
     def _fetch(self, request: messages.FetchEntries) -> messages.Fetched:
         entries, damaged = [], 0
@@ -122,7 +136,10 @@ class Requests:
         model = read_model(io.BytesIO(request.envelope().part))[0]
         if request.bring_back:
             self._forgotten.remove(person.id for person in model.people)
-        return self._install(model)
+        installed = self._install(model)
+        if installed.running in ("", model.id):  # or else the daemon has kept the old model, and still needs them
+            self._lessons.remove(request.lessons)
+        return installed
 
     def _rollback(self, _: messages.Rollback) -> messages.Installed:
         if not self._models.previous.exists():
@@ -142,14 +159,16 @@ class Requests:
     def _forget(self, request: messages.Forget) -> messages.Erased:
         if not request.person_id:
             raise BadInput("damaged: wrong person_id")
-        traces = Traces(frozenset([request.person_id, *request.other_ids]), frozenset(request.vectors))
+        traces = Traces(
+            frozenset([request.person_id, *request.other_ids]), frozenset(request.vectors), tuple(request.names)
+        )
         found = Erasure(self._folder, traces, next((read_model(io.BytesIO(part))[0] for part in request.parts), None))
         if request.really:
             found.erase()
         current = read_if_good(self._models.current)
         return messages.Erased(
             models=len(found.models),
-            visits=len(found.entries),
+            visits=len(found.entries) + len(found.lessons),
             emptied=self._models.current in found.models and not current,
             model_id=current.id if current else "",
             running=self._running_model_id(),

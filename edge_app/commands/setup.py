@@ -24,6 +24,21 @@ from edge_app.settings import CAMERA_PASSWORD_FILE, CAMERA_PASSWORDS_FILE, CONFI
 from edge_app.shipped import FIRMWARE_CONFIG
 
 NO_BROKER = "none"
+# By key of [mqtt]: what it means, and the question.
+CONSENTS = {
+    "snapshot": (
+        "Pictures show on your phone who is at the door. Whoever can read from the broker can see them too.",
+        "Send pictures of visitors' faces to the broker?",
+    ),
+    "scene": (
+        "The whole picture also shows what is around a visitor, such as the street or a neighbour's door.",
+        "Send that too, with a stranger's face and when the doorbell asks?",
+    ),
+    "teach": (
+        "Teaching lets you name a visitor from your phone. Whoever can publish to the broker can then enrol a face.",
+        "Allow teaching?",
+    ),
+}
 
 
 def setup(args: argparse.Namespace) -> None:
@@ -41,6 +56,7 @@ def setup(args: argparse.Namespace) -> None:
     answers = _Answers(args, tomlkit.parse(read_text(path if path.exists() else FIRMWARE_CONFIG / "eigendoor.toml")))
     answers.until_it_works(lambda: answers.camera.ask(answers.document), ("source", "profile", "camera_id"))
     answers.until_it_works(answers.broker, ("host", "port", "username"))
+    answers.consents()
     if answers.password is not None:
         write_atomically(path.with_name(PASSWORD_FILE), answers.password.encode())
     if answers.camera.password is not None:
@@ -115,7 +131,18 @@ class _Answers:
         config = self._config()
         if config.mqtt and not args.no_check:
             password = config.mqtt.password if self.password is None else self.password
-            print("Broker:", try_broker(dataclasses.replace(config.mqtt, password=password)))
+            ids = [camera.id for camera in config.cameras]
+            print("Broker:", try_broker(dataclasses.replace(config.mqtt, password=password), ids))
+
+    def consents(self) -> None:
+        """Only an answer or an option gives one. Without either, each stays as it is."""
+        for key, (meaning, question) in CONSENTS.items() if "mqtt" in self.document else ():
+            mqtt, given = self.document["mqtt"], getattr(self._args, key)
+            if given is None and self._ask.at_terminal and (key != "scene" or mqtt.get("snapshot") or mqtt.get(key)):
+                print(meaning)
+                given = self._ask.yes(question, default=mqtt.get(key, False))
+            if given not in (None, mqtt.get(key, False)):
+                mqtt[key] = given
 
     def _config(self) -> Config:
         return make_config(self.document.unwrap(), self._args.config)

@@ -144,6 +144,19 @@ class DeleteEntries(Request[Message]):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ListLessons(Request[Listing]):
+    do, since = "lessons", 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class FetchLessons(Request[Message]):
+    """The answer's parts are those that still stand. They can no longer be undone on the device."""
+
+    do, since = "fetch-lessons", 2
+    ids: EntryIds = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
 class GetModels(Request[Stored]):
     do = "model"
     previous: bool = False  # send the one before as well
@@ -155,6 +168,9 @@ class Deploy(Request[Installed]):
 
     do = "deploy"
     bring_back: bool = False  # a forgotten person is meant to be in it
+    lessons: EntryIds = field(
+        default_factory=list
+    )  # that the photo folder had at its training; the device lets them go
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,6 +185,7 @@ class Forget(Request[Erased]):
     do, since = "forget", 2
     person_id: PersonId = ""
     other_ids: PersonIds = field(default_factory=list)  # that the person has had
+    names: list[str] = field(default_factory=list)  # under which she may have been taught on the device
     vectors: Digests = field(default_factory=list)  # of class vectors that show the person, under another name or none
     really: bool = False  # or else only say what there is
 

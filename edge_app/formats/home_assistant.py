@@ -3,16 +3,23 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from edge_app import VERSION
 from edge_app.core.matching.matcher import Person
 from edge_app.formats import topics
-from edge_app.formats.event import EVENT_TYPES
+from edge_app.formats.commands import SHOWN_VISIT
+from edge_app.formats.event import EVENT_TYPES, LOOK_TYPES
+from edge_app.formats.lesson import STRANGER
+from edge_app.formats.names import MAX_LETTERS
 from edge_app.settings import MqttSettings
 
 Components = dict[str, dict[str, Any]]
+
+CHOOSE = "Who?"  # heads the list of people. No name has a question mark
+# A dashboard shows what was picked or typed until the entity's state changes, so each answer makes that flicker.
+FORM_SENT, FORM_READY = "sent", "ready"
 
 # A field of the status, its entity's name, and what else Home Assistant should know of it.
 _MEASURED = {"state_class": "measurement"}
@@ -38,13 +45,20 @@ class Discovery:
         slug = "_".join(["eigendoor", *re.findall("[a-z0-9]+", camera_id.lower())])
         self._id = slug if slug.replace("_", "/", 1) == self._base else f"{slug}_{_digest(self._base, 6)}"
         self.topic = f"{settings.discovery_prefix}/device/{self._id}/config"
+        consents = {
+            "snapshot": settings.snapshot,
+            "scene": settings.scene,
+            "teach": settings.teach,
+            "waiting_picture": settings.teach and settings.snapshot,
+        }
+        self.consented = [key for key, is_given in consents.items() if is_given]  # keys of optional()
 
     def payload(self, components: Components) -> str:
         device = {"identifiers": [self._id], "name": f"eigendoor {self._camera_id}", "model": "eigendoor"}
         origin = {"name": "eigendoor", "sw_version": VERSION}
         return json.dumps({"device": device | {"sw_version": VERSION}, "origin": origin, "components": components})
 
-    def components(self, people: Iterable[Person], snapshot: bool) -> Components:
+    def components(self, people: Sequence[Person]) -> Components:
         last = "{{ (value_json.name or value_json.event_type) if value_json is defined else None }}"
         status = {"state_topic": self._topic(topics.STATUS), "entity_category": "diagnostic"}
         components = {
@@ -76,19 +90,124 @@ class Discovery:
                 json_attributes_template="{{ {'problems': value_json.problems} | tojson }}",
                 **status,
             ),
-            "unrecognised": self._trigger("unrecognised", "visitor", "event_type", "unrecognised"),
+            **self._entity(
+                "strangers",
+                "sensor",
+                "Strangers in view",
+                True,
+                state_topic=self._topic(topics.STRANGERS),
+                icon="mdi:account-alert",
+                **_MEASURED,
+            ),
+            **self._button("look", "Look", topics.ASK_LOOK, "mdi:eye"),
+            **self._entity(
+                "in_view",
+                "event",
+                "In view",
+                state_topic=self._topic(topics.LOOK),
+                event_types=LOOK_TYPES,
+                icon="mdi:eye",
+            ),
+            **{kind: self._trigger(kind, "visitor", "event_type", kind) for kind in ("unrecognised", "unclear")},
         }
         for key, (name, more) in _DIAGNOSTICS.items():
             template = f"{{{{ value_json.{key} }}}}"
             components |= self._entity(key, "sensor", name, value_template=template, **status, **more)
         for person in people:
             components |= self.of_person(person_key(person), person)
-        return components | (self.snapshot() if snapshot else {})
+        optional = self.optional(people)
+        return components | {key: each for group in self.consented for key, each in optional[group].items()}
 
-    def snapshot(self) -> Components:
-        return self._entity("snapshot", "image", "Snapshot", image_topic=self._topic(topics.SNAPSHOT))
+    def optional(self, people: Sequence[Person]) -> dict[str, Components]:
+        """The entities that come and go with a consent."""
+        snapshot = self._entity("snapshot", "image", "Snapshot", image_topic=self._topic(topics.SNAPSHOT))
+        stranger = self._entity(
+            "stranger",
+            "image",
+            "Last stranger",
+            image_topic=self._topic(f"{topics.PICTURE}/+"),
+            json_attributes_topic=self._topic(topics.PICTURE),
+        )
+        waiting_picture = self._entity(
+            "waiting_picture", "image", "Who is this?", image_topic=self._topic(topics.WAITING_PICTURE)
+        )
+        return {
+            "snapshot": snapshot | stranger,
+            "scene": self._entity("scene", "image", "Scene", image_topic=self._topic(topics.SCENE)),
+            "teach": self._about_the_visitor(self._answers(people)) | self._teaching_state(),
+            "waiting_picture": self._about_the_visitor(waiting_picture),
+        }
+
+    def _answers(self, people: Sequence[Person]) -> Components:
+        """The list and the field empty themselves for the next visitor."""
+
+        def emptied(ready: str, sent: str) -> str:
+            return f"{{{{ '{sent}' if value == '{FORM_SENT}' else '{ready}' }}}}"
+
+        naming = {
+            "state_topic": self._topic(topics.WAITING_FORM),
+            "command_topic": self._topic(topics.NAME),
+            "command_template": f'{{"visit_id": "{SHOWN_VISIT}", "name": {{{{ value | string | tojson }}}}}}',
+        }
+        names = [CHOOSE, *sorted((person.name for person in people), key=str.casefold)]
+        stranger = json.dumps({"visit_id": SHOWN_VISIT, "as": STRANGER})
+        return {
+            **self._entity(
+                "this_is",
+                "select",
+                "This is",
+                options=names,
+                value_template=emptied(CHOOSE, "None"),
+                icon="mdi:account-check",
+                **naming,
+            ),
+            **self._entity(
+                "new_name",
+                "text",
+                "New name",
+                max=MAX_LETTERS,
+                value_template=emptied("", "…"),
+                icon="mdi:account-plus",
+                **naming,
+            ),
+            **self._button("is_stranger", "Stranger", topics.NAME, "mdi:account-off", payload_press=stranger),
+            **self._button("skip", "Skip", topics.SKIP, "mdi:skip-next"),
+        }
+
+    def _teaching_state(self) -> Components:
+        waiting, result = self._topic(topics.WAITING), self._topic(topics.RESULT)
+        return {
+            **self._button("undo", "Undo", topics.UNDO, "mdi:undo"),
+            **self._entity(
+                "waiting",
+                "binary_sensor",
+                "Visitor waiting for a name",
+                state_topic=waiting,
+                value_template="{{ 'ON' if value_json.visit_id else 'OFF' }}",
+                json_attributes_topic=waiting,
+                icon="mdi:account-question",
+            ),
+            **self._entity(
+                "result",
+                "sensor",
+                "Last answer",
+                state_topic=result,
+                value_template="{{ value_json.message[:255] }}",
+                icon="mdi:message-text",
+            ),
+        }
+
+    def _about_the_visitor(self, components: Components) -> Components:
+        """They are available only while somebody is waiting for a name."""
+        template = "{{ 'online' if value_json is defined and value_json.visit_id else 'offline' }}"
+        waiting = {"topic": self._topic(topics.WAITING), "value_template": template}
+        return {key: each | {"availability": [*each["availability"], waiting]} for key, each in components.items()}
+
+    def _button(self, key: str, name: str, topic: str, icon: str, **more: Any) -> Components:
+        return self._entity(key, "button", name, command_topic=self._topic(topic), icon=icon, **more)
 
     def of_person(self, key: str, person: Person) -> Components:
+        entity_id = "_".join([self._id, *re.findall("[a-z0-9]+", person.id)])
         sensor = self._entity(
             key,
             "binary_sensor",
@@ -96,9 +215,17 @@ class Discovery:
             True,
             state_topic=self._topic(topics.PERSON + person.id),
             device_class="occupancy",
-            default_entity_id=f"binary_sensor.{self._id}_{'_'.join(re.findall('[a-z0-9]+', person.id))}",
+            default_entity_id=f"binary_sensor.{entity_id}",
         )
-        return sensor | {f"{key}_arrives": self._trigger("arrives", person.name, "person_id", person.id)}
+        seen = self._entity(
+            f"{key}_seen",
+            "sensor",
+            f"{person.name} last seen",
+            state_topic=self._topic(topics.SEEN + person.id),
+            device_class="timestamp",
+            default_entity_id=f"sensor.{entity_id}_last_seen",
+        )
+        return sensor | seen | {f"{key}_arrives": self._trigger("arrives", person.name, "person_id", person.id)}
 
     def _entity(self, key: str, platform: str, name: str, needs_camera: bool = False, /, **more: Any) -> Components:
         """The switch and the diagnostics must stay available while the camera is not, and a test event must arrive."""

@@ -1,10 +1,11 @@
 """What the daemon says about itself, on the `status` topic and on its control socket."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from edge_app import VERSION
 from edge_app.core.matching.matcher import Person
+from edge_app.formats.spool_entry import visit_id_of
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,19 @@ class Status:
 
 
 @dataclass(frozen=True)
+class Waiting:
+    """The visitor who is shown as waiting for a name."""
+
+    entry_id: str
+    time: int  # Unix seconds, or 0 if the clock was not set
+    picture: bytes
+
+    @property
+    def visit_id(self) -> str:
+        return visit_id_of(self.entry_id)
+
+
+@dataclass(frozen=True)
 class CameraState:
     """All that one camera's retained topics show."""
 
@@ -47,3 +61,6 @@ class CameraState:
     enabled: bool
     online: bool
     status: Status
+    strangers: int = 0
+    waiting: Waiting | None = None
+    seen: dict[str, str] = field(default_factory=dict)  # by person's id, when she was last in view during this run

@@ -19,11 +19,13 @@ from edge_app.service.camera_service import CameraService, Shared
 from edge_app.service.camera_worker import Findings
 from edge_app.service.entries import FinishedVisit, make_entry
 from edge_app.service.model_watcher import ModelWatcher
+from edge_app.service.old_topics import OldTopics
 from edge_app.service.preview import preview
 from edge_app.service.problems import Problems
 from edge_app.service.spool import Spool
 from edge_app.service.state_dir import StateDir
 from edge_app.service.stored_table import StoredTable, is_pin
+from edge_app.service.teacher import Teacher
 from edge_app.settings import ZONES_IN_WORDS, Config, are_zones
 from edge_app.storage.entry_store import EntryStore
 from edge_app.storage.layout import CERTIFICATES_FILE, SPOOL_FOLDER, SQUEEZES_FILE, ZONES_FILE
@@ -49,8 +51,12 @@ class App:
         self._squeezes = StoredTable(state_dir, SQUEEZES_FILE, lambda votes: type(votes) is int)
         self._finished: deque[FinishedVisit] = deque(maxlen=MAX_WAITING_VISITS)
         self.waker = Waker()
+        self._teacher = Teacher(state_dir.path, self._watcher, self._spool, self._housekeeping)
+        self._old_topics = OldTopics(state_dir)
         findings = Findings(self._pins, self._squeezes)
-        self._shared = Shared(CameraFiles(state_dir), findings, self.waker.wake, self._queue_visit)
+        self._shared = Shared(
+            CameraFiles(state_dir), findings, self.waker.wake, self._queue_visit, self._teacher.submit
+        )
         self._cameras: dict[str, CameraService] = {}  # by id, in the configuration's order
         self._arrange_cameras()
         self.run_pending()
@@ -75,9 +81,11 @@ class App:
     def run_pending(self) -> None:
         while self._finished:
             self._spool_visit(self._finished.popleft())
+        self._teacher.run_pending(self._cameras, self._clock())
         if time.monotonic() >= self._housekeeping_due:
             self._housekeeping()
         for camera in self._cameras.values():
+            camera.answer_look(self._watcher.analyser, self._watcher.active)
             camera.save_and_publish()
         self._state_dir.serve(self._handle_request)
 
@@ -104,6 +112,7 @@ class App:
         self._stop_cameras()
         for camera in self._cameras.values():
             camera.close()
+        self._old_topics.close()
         self._state_dir.close()
         self.waker.close()
 
@@ -143,12 +152,13 @@ class App:
     def _spool_visit(self, visit: FinishedVisit) -> None:
         active, analyser = self._watcher.active, self._watcher.analyser
         forgotten = visit.result.person not in (None, *active.people)
-        if forgotten or not self._config.spool.enabled:
-            return
-        if entry := make_entry(visit, analyser):
+        if visit.visit_id in self._spool.taught:
+            if entry := make_entry(visit, analyser, whole=True):
+                self._teacher.complete(entry)
+        elif self._config.spool.enabled and not forgotten and (entry := make_entry(visit, analyser)):
             self._spool.add(entry, self._clock())
             if self._config.spool.unsupervised and not entry.person_id:
-                self._auto_enrolment.learn(self._spool, entry, active.model, analyser)
+                self._auto_enrolment.learn(self._spool, entry, active.taught.model, analyser)
             self._housekeeping_due = -math.inf
 
     def _housekeeping(self) -> None:
@@ -161,12 +171,23 @@ class App:
             camera.worker.active, camera.worker.drawn_zones = self._watcher.active, self._drawn_zones.get(key, [])
         for table in (self._drawn_zones, self._pins, self._squeezes):
             table.save()
-        self._spool.maintain(self._config.spool, self._watcher.active.model, self._clock())
+        self._maintain_spool()
+        self._old_topics.maintain(self._config, self._watcher.active.people)
         status, others_go_on = self._status(), not self.ended
         for camera in self._cameras.values():
             if others_go_on and camera.ended.done() and (error := camera.ended.exception()):
                 camera.problems.report("camera", str(error))
             camera.refresh(status)
+
+    def _maintain_spool(self) -> None:
+        model, mqtt = self._watcher.active.model, self._config.mqtt
+        self._spool.taught = {lesson.visit_id for lesson in self._watcher.lessons.all}
+        self._spool.maintain(self._config.spool, model, self._clock())
+        unknown_faces = self._spool.unknown_faces(model)
+        for camera in self._cameras.values():
+            camera.unknown_faces = unknown_faces
+        if mqtt and mqtt.teach:
+            self._teacher.show_waiting(self._cameras)
 
     def _clock(self) -> float:
         self._now = max(self._now, *(camera.worker.now for camera in self._cameras.values()))
@@ -174,8 +195,9 @@ class App:
 
     def _status(self) -> Status:
         """The part that all cameras share."""
-        model = self._watcher.active.model
-        return Status(model.id, len(model.people), self._spool.waiting, 0, self._problems.causes(), Load())
+        active = self._watcher.active
+        people = len(active.taught.model.people)
+        return Status(active.model.id, people, self._spool.waiting, 0, self._problems.causes(), Load())
 
     def _handle_request(self, request: Envelope) -> Envelope:
         """Every answer holds one camera's status. A refusal has the field `error`, as the exchange's have."""

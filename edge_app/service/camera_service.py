@@ -7,7 +7,7 @@ import queue
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -15,19 +15,27 @@ from typing import TYPE_CHECKING, Any
 
 from edge_app.adapters.jpeg import jpeg
 from edge_app.console import printable
+from edge_app.core.analyser import FaceAnalyser
 from edge_app.core.arrays import l2_normalise
 from edge_app.core.frame import ColourFrame, Frame
 from edge_app.core.matching.matcher import aggregate_embeddings
 from edge_app.core.tracking.presence import Presence
-from edge_app.core.tracking.visits import Event
-from edge_app.formats.event import EventWriter
-from edge_app.formats.status import CameraState, Status
+from edge_app.core.tracking.visit_state import FLAT
+from edge_app.core.tracking.visits import Event, Visit
+from edge_app.formats import topics
+from edge_app.formats.commands import Command
+from edge_app.formats.event import EventWriter, look_json
+from edge_app.formats.status import CameraState, Status, Waiting
 from edge_app.service.active_model import ActiveModel
 from edge_app.service.camera_files import CameraFiles
 from edge_app.service.camera_worker import CameraWorker, Findings, Step
 from edge_app.service.entries import FinishedVisit
+from edge_app.service.last_seen import LastSeen
+from edge_app.service.looking import View, who_is_there
 from edge_app.service.metrics import Metrics
+from edge_app.service.pictures import Picture, portrait, whole_scene
 from edge_app.service.problems import Problems
+from edge_app.service.spool import UnknownFaces
 from edge_app.settings import CameraSettings, MqttSettings
 from edge_app.storage.layout import SWITCHED_OFF_FILE
 
@@ -36,7 +44,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-MIN_TEST_INTERVAL_S = 1.0  # between test events
+MIN_TEST_INTERVAL_S = MIN_LOOK_INTERVAL_S = 1.0
 FRAME_WAIT_S = 2.0
 
 
@@ -48,6 +56,7 @@ class Shared:
     findings: Findings
     wake: Callable[[], None]  # has the main thread call save_and_publish() soon
     queue_visit: Callable[[FinishedVisit], None]  # for the spool; never waits for the disk
+    teach: Callable[["CameraService", Command], bool]  # for the main thread; False if too many are waiting
 
 
 class CameraService:
@@ -68,7 +77,12 @@ class CameraService:
         self._lock = threading.Lock()  # guards the publisher, the switch and the presence
         self._switched_on = self._saved_as_on = shared.files.read(SWITCHED_OFF_FILE, self.id) is None
         self._publisher: MqttPublisher | None = None
-        self._test_due = -math.inf
+        self._test_due = self._look_due = -math.inf
+        self._look_asked: float | None = None  # when, until there is a frame to answer it with
+        self._view: View | None = None  # for the main thread to look at
+        self._last_seen = LastSeen()
+        self.waiting: Waiting | None = None
+        self.unknown_faces = UnknownFaces()
         self._frame_requests: queue.SimpleQueue[Future[Frame]] = queue.SimpleQueue()
         self._thread, self._stop = threading.Thread(target=self._run, name="worker", daemon=True), threading.Event()
         self.stepped_at = time.monotonic()  # with or without a frame
@@ -110,6 +124,32 @@ class CameraService:
             with self._lock:
                 self._publisher.update(self._state())
             self._publisher.save()
+
+    def answer(self, result: str) -> None:
+        """After the states, so that whoever hears a result finds what it says."""
+        with self._lock:
+            if self._publisher:
+                self._publisher.update(self._state())
+                self._publisher.send(topics.RESULT, result)
+
+    def refuse(self, command: Command, cause: str) -> None:
+        with self._lock:
+            if self._publisher:
+                self._publisher.refuse(command, cause)
+
+    def answer_look(self, analyser: FaceAnalyser, active: ActiveModel) -> None:
+        """If cmd/look has been given a frame."""
+        if view := self._view:
+            self._view, results = None, who_is_there(view, analyser, active)
+            scene = whole_scene(view.frame.colour) if self._mqtt and self._mqtt.scene else None
+            with self._lock:
+                if self._publisher and self._switched_on:
+                    self._publisher.answer_look(look_json(results, self.id, time.time()), scene)
+
+    def recent_visit(self, visit_id: str) -> FinishedVisit | None:
+        """As it stands, if it is under way or has just ended."""
+        visit = self.worker.pipeline.visits.find(self._writer.visit_number(visit_id))
+        return self._as_finished(visit) if visit and visit.state.state is not FLAT else None
 
     def next_frame(self) -> Frame | None:
         """For the preview. None if the camera gives none in time."""
@@ -162,26 +202,36 @@ class CameraService:
         self._shared.wake()
 
     def _publish(self, step: Step) -> None:
-        pipeline = self.worker.pipeline
         with self._lock:
             if step.frame:
-                results = [each.result for each in step.events] + [each.result for each in pipeline.faces_in_view()]
-                people = (result.person for result in results if result and result.person)
-                self._presence.note(people, pipeline.motion.is_activity or bool(pipeline.faces), step.frame.time)
+                self._note_presence(step.events, step.frame)
             for event in step.events:
-                self._announce(event)
+                self._announce(event, step.frame)
             if self._publisher:
                 self._handle_commands(self._publisher)
+                self._take_look(self._publisher, step.frame)
                 self._publisher.update(self._state())
 
+    def _note_presence(self, events: Sequence[Event], frame: Frame) -> None:
+        pipeline = self.worker.pipeline
+        in_view = {each.visit: each.result for each in pipeline.faces_in_view() if each.result}
+        people = [result.person for result in (*(each.result for each in events), *in_view.values()) if result.person]
+        self._presence.note(people, pipeline.motion.is_activity or bool(pipeline.faces), frame.time)
+        self._presence.note_strangers({visit: not result.person for visit, result in in_view.items()}, frame.time)
+        self._last_seen.note((person.id for person in people), time.time())
+
+    def _as_finished(self, visit: Visit) -> FinishedVisit | None:
+        """None if it has no verdict, or no look that could be matched."""
+        judged, result = visit.evidence.judged, visit.state.result
+        if not (result and judged):
+            return None
+        ids = self._writer.visit_id(visit.id), self.id, self.worker.in_use.model.space_id
+        pictures = [crop.picture for crop in visit.evidence.best_crops.crops]
+        return FinishedVisit(*ids, result, l2_normalise(aggregate_embeddings(judged)), pictures)
+
     def _pass_to_main_thread(self, step: Step) -> None:
-        for visit in step.finished:
-            evidence, result = visit.evidence, visit.state.result
-            if result and evidence.judged:
-                ids = self._writer.visit_id(visit.id), self.id, self.worker.in_use.model.space_id
-                embedding = l2_normalise(aggregate_embeddings(evidence.judged))
-                pictures = [crop.picture for crop in evidence.best_crops.crops]
-                self._shared.queue_visit(FinishedVisit(*ids, result, embedding, pictures))
+        for visit in filter(None, map(self._as_finished, step.finished)):
+            self._shared.queue_visit(visit)
         while step.frame and not self._frame_requests.empty():
             self._frame_requests.get().set_result(ColourFrame(step.frame.colour, step.frame.time))
 
@@ -195,23 +245,59 @@ class CameraService:
         if commands.test and self.worker.now >= self._test_due:
             self._test_due = self.worker.now + MIN_TEST_INTERVAL_S
             publisher.announce(self._json(None), None)
+        if commands.look and self._look_asked is None:
+            self._look_asked = time.monotonic()
+            self.worker.stay_alert()
+        for command in commands.teaching:
+            if not self._shared.teach(self, command):
+                publisher.refuse(command, "too many commands are waiting; try again")
+            self._shared.wake()
 
-    def _announce(self, event: Event) -> None:
+    def _take_look(self, publisher: "MqttPublisher", frame: Frame | None) -> None:
+        """Presses that come faster than MIN_LOOK_INTERVAL_S share the next answer."""
+        now, pipeline = time.monotonic(), self.worker.pipeline
+        if self._look_asked is None or now < self._look_due:
+            return
+        if frame and self._switched_on and frame.time >= self._look_asked:  # a skimmed stream first catches up
+            self._view = View(ColourFrame(frame.colour, frame.time), pipeline.faces_in_view(), pipeline.motion)
+            self._shared.wake()
+        elif self._switched_on and now < self._look_asked + MIN_LOOK_INTERVAL_S + FRAME_WAIT_S:
+            return
+        else:
+            cause = "the camera gives no picture" if self._switched_on else "the privacy switch has the camera off"
+            publisher.answer_look(look_json(None, self.id, time.time()), None)
+            publisher.refuse(Command(topics.ASK_LOOK), cause)
+        self._look_asked, self._look_due = None, now + MIN_LOOK_INTERVAL_S
+
+    def _announce(self, event: Event, frame: Frame | None) -> None:
         if not self._publisher:
             sys.stdout.write(self._json(event) + "\n")  # in one piece, or two cameras' lines could mix
             return
         self._publisher.update(self._state())  # first, so that an automation on the event finds the person present
-        picture = event.crop.picture if event.crop and self._publisher.settings.snapshot else None
-        self._publisher.announce(self._json(event), None if picture is None else jpeg(picture))
+        crop, result = event.crop if self._publisher.settings.snapshot else None, event.result
+        self._publisher.announce(self._json(event), jpeg(crop.picture) if crop else None)
+        if crop and not result.person:
+            scene = frame.colour if frame and self._publisher.settings.scene else None
+            suggestion = result.resembles.name if result.resembles and result.verdict == "unclear" else None
+            picture = Picture(self._writer.visit_id(event.visit), suggestion, portrait(crop.picture, scene))
+            self._publisher.pictures.add(picture)
 
     def _json(self, event: Event | None) -> str:
-        return self._writer.json(event, self.id, self.worker.in_use.model.id, time.time())
+        model, visits = self.worker.in_use.model, None
+        visit = self.worker.pipeline.visits.find(event.visit) if event and not event.result.person else None
+        if so_far := visit and self._as_finished(visit):
+            visits = self.unknown_faces.visits_by(so_far.visit_id, so_far.embedding, model)
+        return self._writer.json(event, self.id, model.id, time.time(), visits)
 
     def _state(self) -> CameraState:
         worker = self.worker
         present, motion = self._presence.people(worker.now), self._presence.motion(worker.now)
         enabled = self._switched_on or self._saved_as_on  # "OFF" is published only once it would survive a restart
-        return CameraState(worker.in_use.people, present, motion, enabled, worker.supervisor.online, self.status)
+        online, strangers = worker.supervisor.online, self._presence.strangers(worker.now)
+        seen = self._last_seen.times(present)
+        return CameraState(
+            worker.active.people, present, motion, enabled, online, self.status, strangers, self.waiting, seen
+        )
 
     def _connect(self) -> None:
         if self._mqtt:
@@ -221,6 +307,9 @@ class CameraService:
 
     def _disconnect(self) -> None:
         if self._publisher:
-            self._publisher.close(dataclasses.replace(self._state(), present=set(), motion=False, online=False))
+            self._publisher.close(
+                dataclasses.replace(self._state(), present=set(), motion=False, online=False, strangers=0)
+            )
         self._publisher = None
-        self.problems.report("broker", "")
+        for part in ("broker", "refusal", "namesake", "command"):
+            self.problems.report(part, "")

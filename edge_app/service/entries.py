@@ -25,11 +25,14 @@ class FinishedVisit:
     crops: list[ImageArray]  # the best first
 
 
-def make_entry(visit: FinishedVisit, analyser: FaceAnalyser) -> Entry | None:
-    """Keeps only the crops in which training will find the face again, so that each can be enrolled."""
+def make_entry(visit: FinishedVisit, analyser: FaceAnalyser, whole: bool = False) -> Entry | None:
+    """Keeps only the crops in which training will find the face again, so that each can be enrolled.
+
+    With `whole`, all of those are kept of a named visit too.
+    """
     result, crops = visit.result, visit.crops
     person_id = result.person.id if result.person else ""
-    if person_id and not re.fullmatch(AUTO_ENROLLED_ID, person_id):
+    if person_id and not (whole or re.fullmatch(AUTO_ENROLLED_ID, person_id)):
         crops = crops[:NAMED_CROPS]
     first_stage = replace(analyser, verifier=None)  # it alone decides which looks are clear
     good = [content for content in map(jpeg, crops) if single_centred_look(first_stage, content)]

@@ -11,9 +11,11 @@ from edge_app.formats.model import Model
 from edge_app.formats.networks import Networks
 from edge_app.service.active_model import ActiveModel
 from edge_app.service.auto_enrolment import AutoEnrolment
+from edge_app.service.lessons import Lessons
 from edge_app.service.problems import Problems
 from edge_app.settings import Config
 from edge_app.storage.layout import MODEL_FILE, NETWORKS_FILE, PREVIOUS_FILE
+from edge_app.storage.lesson_store import LessonStore
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +25,8 @@ class ModelWatcher:
         self._config, self._auto_enrolment, self._problems = config, auto_enrolment, problems
         self._path = Path(config.state_dir) / MODEL_FILE
         self._networks_path = self._path.with_name(NETWORKS_FILE)
+        self.lessons = Lessons(LessonStore(self._path.parent), problems)
+        self.lessons.refresh()
         self._signatures = self._look_at_files()
         self._lent_liveness: bytes | None = None
         model = self._load() or self._fallback()
@@ -30,30 +34,32 @@ class ModelWatcher:
         self.active = self._activate(model)
 
     def refresh(self, config: Config) -> None:
-        """Pick up a new model, configuration, auto-enrolled person or installed networks."""
+        """Pick up a new model, configuration, lesson, auto-enrolled person or installed networks."""
         before, model = self._config, self.active.model
+        taught = self.lessons.refresh()  # first: a deploy removes lessons only once the model that holds them is there
         self._config, signatures = config, self._look_at_files()
         changed, self._signatures = signatures != self._signatures, signatures
         if changed:
             model = self._load() or model
             self.analyser = shared_analyser(model)
-        if changed or config is not before or self._auto_enrolment.changed():
+        if changed or taught or config is not before or self._auto_enrolment.changed():
             self.active = self._activate(model)
 
     def _look_at_files(self) -> tuple[tuple[int, ...], ...]:
         return _signature(self._path), _signature(self._networks_path)
 
     def _activate(self, model: Model) -> ActiveModel:
-        auto_enrolled = self._auto_enrolment.matcher(model, self.analyser, self._config)
+        taught = self.lessons.teach(model, self.analyser)
+        auto_enrolled = self._auto_enrolment.matcher(taught.model, self.analyser, self._config)
         liveness = (model.liveness or self._lent_liveness) if self._config.liveness else None
-        return ActiveModel(model, self._config.strictness, auto_enrolled, liveness)
+        return ActiveModel(model, self._config.strictness, auto_enrolled, liveness, taught)
 
     def _load(self) -> Model | None:
         """A deployed model alone decides the verifier. The device's networks serve without one, and lend liveness."""
         networks = self._installed_networks()
         self._lent_liveness = networks.liveness if networks else None
         if not self._signatures[0]:
-            log.info("no model in %s, so everybody is unrecognised; see: eigendoor deploy --help", self._path.parent)
+            log.info("no model in %s, so only those who are taught over MQTT are known", self._path.parent)
             self._problems.report("model", "")
             memory.release(self)
             return shipped_prior(networks)

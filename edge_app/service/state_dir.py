@@ -10,7 +10,7 @@ from edge_app.adapters.files import flush_folder, lock, make_folder, remove_part
 from edge_app.formats.envelope import Envelope
 from edge_app.service.problems import Problems
 from edge_app.storage.control_socket import ControlSocket
-from edge_app.storage.layout import AUTO_ENROLLED_FOLDER, DAEMON_LOCK, SPOOL_FOLDER
+from edge_app.storage.layout import AUTO_ENROLLED_FOLDER, DAEMON_LOCK, SPOOL_FOLDER, TAUGHT_FOLDER
 
 LOCK_WAIT_S = 2.0  # for a daemon that is on its way out
 
@@ -44,8 +44,8 @@ class StateDir:
                 make_folder(self.path)
                 busy = f"{self.path}: another eigendoord is using this folder; stop it, or set another state_dir"
                 self._lock = lock(self.path / DAEMON_LOCK, LOCK_WAIT_S, busy)
-                remove_partial_files(self.path / SPOOL_FOLDER)
-                remove_partial_files(self.path / AUTO_ENROLLED_FOLDER)
+                for folder in (SPOOL_FOLDER, AUTO_ENROLLED_FOLDER, TAUGHT_FOLDER):
+                    remove_partial_files(self.path / folder)
             for name, text in list(self._unwritten.items()):
                 if text is None:
                     (self.path / name).unlink(missing_ok=True)

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,19 +14,23 @@ from edge_app.adapters.jpeg import single_centred_looks
 from edge_app.adapters.model_loader import make_analyser, make_matcher, open_model
 from edge_app.core.arrays import FloatArray, quantise_int8
 from edge_app.core.matching.class_vectors import fit_class_vectors
-from edge_app.core.matching.matcher import IMPOSTOR
+from edge_app.core.matching.matcher import IMPOSTOR, Person
 from edge_app.errors import BadInput, Fault
 from edge_app.formats.exchange import digest
+from edge_app.formats.lesson import Lesson
 from edge_app.formats.model import Model, encode
-from edge_app.formats.spool_entry import Entry, auto_enrolled_person
+from edge_app.formats.names import name_key
+from edge_app.formats.spool_entry import Entry
 from edge_app.prior import PRIOR_PATH
 from edge_app.storage.entry_store import EntryStore
 from edge_app.storage.forgotten import Forgotten
 from edge_app.storage.layout import AUTO_ENROLLED_FOLDER, SPOOL_FOLDER
+from edge_app.storage.lesson_store import LessonStore
 from edge_app.storage.model_store import ModelStore, read_if_good
 
-ENTRY_FOLDERS = (SPOOL_FOLDER, AUTO_ENROLLED_FOLDER)  # every store that may hold a face
+ENTRY_FOLDERS = (SPOOL_FOLDER, AUTO_ENROLLED_FOLDER)  # with the lessons, every store that may hold a face
 STRICTNESS = "relaxed"  # to delete a stranger's visit costs less than to keep one of the person's
+NAMED_STRICTNESS = "strict"  # for a visit that was taught as somebody else, whose name may rest on it alone
 SPARE_BYTES = 64 << 10  # beside a rewritten model, for the note of who is forgotten
 
 
@@ -36,6 +40,7 @@ class Traces:
 
     ids: frozenset[str]
     vectors: frozenset[str] = frozenset()  # see vector_digest()
+    names: tuple[str, ...] = ()  # count only for what was taught on the device
 
     def are_in(self, model: Model) -> bool:
         return any(person.id in self.ids for person in model.people) or not all(self._rows_kept(model))
@@ -65,12 +70,27 @@ class Erasure:
 
         Raises Fault if erase() could not finish.
         """
+        self._lesson_store, names = LessonStore(folder), set(map(name_key, traces.names))
+        lessons = self._lesson_store.read_all()
+        taught_as = {each.person.id for each in lessons if each.person and name_key(each.person.name) in names}
+        traces = dataclasses.replace(traces, ids=traces.ids | taught_as)
         self._folder, self._traces, self._store = folder, traces, ModelStore(folder)
         paths = (self._store.current, self._store.previous)
         self._good = {path: model for path in paths if (model := read_if_good(path))}
         self.models = {path: model for path, model in self._good.items() if traces.are_in(model)}
-        reference = reference or next(iter(self.models.values()), None) or _auto_enrolled_model(folder, traces.ids)
-        self.entries = list(_entries_of(traces.ids, reference, [EntryStore(folder / name) for name in ENTRY_FOLDERS]))
+        reference = reference or next(iter(self.models.values()), None) or _own_model(folder, traces.ids, lessons)
+        shows, surely_shows = (_face_test(traces.ids, reference, each) for each in (STRICTNESS, NAMED_STRICTNESS))
+        self.lessons = [
+            lesson.id
+            for lesson in lessons
+            if (lesson.person.id in traces.ids or surely_shows(lesson.entry) if lesson.person else shows(lesson.entry))
+        ]
+        self.entries = [
+            (store, key)
+            for store in (EntryStore(folder / name) for name in ENTRY_FOLDERS)
+            for key, entry in _readable(store)
+            if entry.person_id in traces.ids or shows(entry)
+        ]
         self._check_room()
 
     def erase(self) -> None:
@@ -79,6 +99,7 @@ class Erasure:
             store.remove(key)
         for store in {store for store, _ in self.entries}:
             flush_folder(store.folder)
+        self._lesson_store.remove(self.lessons)
         for path in (self._store.previous, self._store.current):
             if path in self.models and self.models[path].recipe.independent_of_people:
                 write_atomically(path, encode(self._traces.removed_from(self.models[path])))
@@ -94,11 +115,9 @@ class Erasure:
             raise Fault(f"its disk is full; free {needed // 10**6 + 1} MB there, as by a sync, which empties the spool")
 
 
-def _entries_of(
-    ids: frozenset[str], reference: Model | None, stores: Sequence[EntryStore]
-) -> Iterator[tuple[EntryStore, str]]:
-    """Entries under one of the ids, and those that show the person, whoever they were announced as."""
-    judges = reference and (reference, make_analyser(reference), make_matcher(reference, STRICTNESS))
+def _face_test(ids: frozenset[str], reference: Model | None, strictness: str) -> Callable[[Entry], bool]:
+    """Whether an entry shows the person, whoever it was announced as."""
+    judges = reference and (reference, make_analyser(reference), make_matcher(reference, strictness))
 
     def shows_them(entry: Entry) -> bool:
         if not judges:
@@ -110,17 +129,18 @@ def _entries_of(
             person = matcher.match_looks(single_centred_looks(analyser, entry.crops)).person
         return person is not None and person.id in ids
 
-    for store in stores:
-        yield from ((store, key) for key, entry in _readable(store) if entry.person_id in ids or shows_them(entry))
+    return shows_them
 
 
-def _auto_enrolled_model(folder: Path, ids: frozenset[str]) -> Model | None:
-    for _, entry in _readable(EntryStore(folder / AUTO_ENROLLED_FOLDER)):
-        if entry.person_id in ids:
-            prior, analyser = open_model(PRIOR_PATH)
-            if looks := single_centred_looks(analyser, entry.crops):
-                classes = fit_class_vectors([looks], [], prior.calibration)
-                return dataclasses.replace(prior, people=(auto_enrolled_person(entry.person_id),), classes=classes)
+def _own_model(folder: Path, ids: frozenset[str], lessons: list[Lesson]) -> Model | None:
+    """Of a person whom only the device knows: she was taught there, or it enrolled her itself."""
+    regulars = [entry for _, entry in _readable(EntryStore(folder / AUTO_ENROLLED_FOLDER)) if entry.person_id in ids]
+    entries = [*regulars, *(lesson.entry for lesson in lessons if lesson.person and lesson.person.id in ids)]
+    if entries:
+        prior, analyser = open_model(PRIOR_PATH)
+        if looks := single_centred_looks(analyser, (crop for entry in entries for crop in entry.crops)):
+            classes = fit_class_vectors([looks], [], prior.calibration)
+            return dataclasses.replace(prior, people=(Person(min(ids), ""),), classes=classes)
     return None
 
 

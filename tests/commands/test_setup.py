@@ -68,6 +68,23 @@ def test_flags_change_only_what_they_name(tmp_path):
     assert 'strictness = "strict" # mine' in path.read_text()
 
 
+def test_each_consent_is_explained_and_given_only_by_an_answer_or_an_option(tmp_path, clip, monkeypatch):
+    flags = ["setup", "--config", tmp_path / "door.toml", "--no-check", "--source", clip, "--camera-id", "door"]
+    flags += ["--host", "broker", "--port", 1883, "--username", ""]
+
+    def consents(*more, typed=""):
+        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        sys.stdin.isatty = lambda: bool(typed)
+        result = eigendoord(*flags, *more)
+        assert result.code == 0 and ("can then enrol a face" in result.out) == bool(typed)
+        mqtt = read_config(tmp_path / "door.toml").mqtt
+        return [key for key in ("snapshot", "scene", "teach") if getattr(mqtt, key)]
+
+    assert consents("--yes") == consents() == consents(typed="\n\n") == []
+    assert consents(typed="y\nn\ny\n") == consents("--yes") == consents(typed="\n\n\n") == ["snapshot", "teach"]
+    assert consents("--yes", "--no-teach", "--scene") == ["snapshot", "scene"]
+
+
 def test_a_script_that_names_no_broker_gets_none(tmp_path, clip):
     assert eigendoord("setup", "--config", tmp_path / "door.toml", "--yes", "--source", clip).code == 0
     assert read_config(tmp_path / "door.toml").mqtt is None

@@ -18,6 +18,7 @@ def test_the_fields_of_a_known_visit():
         "name": "Zoë",
         "score": 0.93,
         "reason": None,
+        "visits": None,
         "looks": 4,
         "time": "2027-01-01T18:04:11.200+00:00",
         "model_id": "c81d7e02",

@@ -48,6 +48,7 @@ def test_a_clip_is_announced_once_between_online_and_offline(start, clip, broker
     )
     people = {ANNA: "OFF", ZOE: "OFF", f"person/{person_named('Ben').id}": "OFF"}
     assert kept.pop(CONFIG)
+    assert kept.pop(ZOE.replace("person", "seen")) >= event["time"][:16] and kept.pop("strangers") == "0"
     assert kept == {"availability": "offline", "camera": "offline", "motion": "OFF", "enabled": "ON", **people}
 
 
@@ -159,7 +160,7 @@ def test_a_removed_person_leaves_nothing_retained_whoever_was_away(start, state,
         start(stream.url, broker.port)
     until(lambda: listener.status()["people"] == 2 and "anna" not in str(broker.retained()).lower())
     removal, after = map(components, listener.heard(CONFIG, "")[-2:])
-    assert len(before) - len(after) == 2
+    assert len(before) - len(after) == 3
     assert removal == after | {key: {"platform": before[key]["platform"]} for key in before.keys() - after.keys()}
     assert "anna" not in (state / "announced").read_text()
 

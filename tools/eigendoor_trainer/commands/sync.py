@@ -1,4 +1,4 @@
-"""`eigendoor sync`: fetches a device's spool into the photo folder's inbox."""
+"""`eigendoor sync`: fetches a device's spool into the photo folder's inbox, and files what was taught there."""
 
 from collections import Counter
 from pathlib import Path
@@ -18,6 +18,7 @@ from eigendoor_trainer.photos.locks import INBOX_LOCK, locked
 from eigendoor_trainer.priors import default_prior
 from eigendoor_trainer.progress import with_progress
 from eigendoor_trainer.training.inbox_clustering import group_unsorted
+from eigendoor_trainer.training.taught_visits import file_lessons
 
 BATCH = 50  # entries that are fetched, written and confirmed together
 MAX_BYTES = 1 << 30  # from one sync: twice the largest spool
@@ -35,11 +36,15 @@ def sync(target: str, root: Path) -> None:
         make_folder(root)
         with locked(root, INBOX_LOCK):
             note_door(root, device.name)
+            taught = Counter(file_lessons(device, root))
             counts = _fetch(device, root)
             device.close()
             gained = group_unsorted(root, default_prior())
     if counts["damaged"]:
         warn(f"{plural(counts['damaged'], 'visit')} on the device could not be read, and are gone.")
+    if taught:
+        say(f"Filed {plural(taught.total(), 'visit')} taught at {device.name}; the next model will hold them.")
+        say(*(f"  {folder}: {plural(count, 'visit')}" for folder, count in sorted(taught.items())))
     fetched = f"{plural(counts['unknown'], 'unknown visit')} and {plural(counts['named'], 'named visit')}"
     say(f"Fetched {fetched} from {device.name}.")
     visits = {folder: len(by_occasion(folder.glob("*"))) for folder in gained}

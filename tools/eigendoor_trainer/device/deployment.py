@@ -9,6 +9,7 @@ from edge_app.formats.model import Model, decode, encode
 from edge_app.formats.names import name_key
 from eigendoor_trainer.console import listed
 from eigendoor_trainer.device.client import Device
+from eigendoor_trainer.device.records import lessons_in
 
 
 class StoredModels:
@@ -66,7 +67,7 @@ def _recogniser(model: Model) -> str:
 
 def send_model(model: Model, device: Device, bring_back: bool = False) -> str:
     """Returns what to tell the user."""
-    answer = device.ask(exchange.Deploy(parts=[encode(model)], bring_back=bring_back))
+    answer = device.ask(exchange.Deploy(parts=[encode(model)], bring_back=bring_back, lessons=lessons_in(model)))
     if answer.model_id != model.id:
         raise Fault(f"{device.name}: it stored another model than {model.id}; upgrade eigendoor there")
     return f"Deployed model {model.id} to {device.name}. {daemon_report(answer, device)}"

@@ -40,6 +40,7 @@ class ModelFile:
     photos: str = ""  # a digest of the list of files that it was trained on
     deployed: int = 0  # the history's revision when it last was
     origin: str = ""
+    taught: tuple[str, ...] = ()  # of History.taught, those that had been filed when it was trained
 
 
 @dataclass
@@ -54,6 +55,7 @@ class History:
     last_forget: int = 0  # the revision
     all_models: dict[str, ModelFile] = field(default_factory=dict)  # by path, the latest trained first
     all_doors: dict[str, Door] = field(default_factory=dict)  # by target
+    taught: list[str] = field(default_factory=list)  # the ids of the doors' taught visits that `sync` has filed
 
     @property
     def models(self) -> list[ModelFile]:
@@ -161,10 +163,17 @@ def _write(path: Path, stored: dict[str, Any]) -> None:
 def _history(folder: str, stored: dict[str, Any]) -> History:
     """Release 0.1.0 wrote only `models` and `targets`, as lists of names, and `strangers`."""
     history = History(folder, stored.get("id", ""), stored.get("revision", 0), stored.get("last_forget", 0))
+    history.taught = list(stored.get("taught", ()))
     for path, more in _by_name(stored["models"]).items():
         strangers = more.get("strangers", stored["strangers"])
         history.all_models[path] = ModelFile(
-            path, more.get("id", ""), strangers, more.get("photos", ""), more.get("deployed", 0), more.get("origin", "")
+            path,
+            more.get("id", ""),
+            strangers,
+            more.get("photos", ""),
+            more.get("deployed", 0),
+            more.get("origin", ""),
+            tuple(more.get("taught", ())),
         )
     for name, more in _by_name(stored["targets"]).items():
         target = os.path.normpath(name) if os.path.isabs(name) else name  # 0.1.0 kept a path's ".."
@@ -184,6 +193,7 @@ def _fields(history: History) -> dict[str, Any]:
         "revision": history.revision,
         "last_forget": history.last_forget,
         "strangers": "",
+        "taught": history.taught,
         "models": {
             path: {
                 "id": m.model_id,
@@ -191,6 +201,7 @@ def _fields(history: History) -> dict[str, Any]:
                 "photos": m.photos,
                 "deployed": m.deployed,
                 "origin": m.origin,
+                "taught": m.taught,
             }
             for path, m in history.all_models.items()
         },

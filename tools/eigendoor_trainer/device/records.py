@@ -22,7 +22,9 @@ def photo_folder(given: Path | None) -> Path:
     return root
 
 
-def note_training(photos: Path, path: Path, model: Model, strangers: Path | None, photos_digest: str) -> None:
+def note_training(
+    photos: Path, path: Path, model: Model, strangers: Path | None, photos_digest: str, taught: tuple[str, ...] = ()
+) -> None:
     """A file is the model of whichever folder trained it last."""
     name = str(path.resolve())
     for other in known_histories().values():
@@ -31,8 +33,16 @@ def note_training(photos: Path, path: Path, model: Model, strangers: Path | None
                 history.all_models.pop(name, None)
     with changing_history(photos) as history:
         deployed = history.all_models.pop(name, ModelFile(name)).deployed
-        record = ModelFile(name, model.id, str(strangers.resolve()) if strangers else "", photos_digest, deployed)
+        record = ModelFile(
+            name, model.id, str(strangers.resolve()) if strangers else "", photos_digest, deployed, taught=taught
+        )
         history.all_models = {name: record} | history.all_models
+
+
+def lessons_in(model: Model) -> list[str]:
+    """The taught visits that were in the photo folder when it was trained."""
+    records = (each for history in known_histories().values() for each in history.all_models.values())
+    return sorted({key for each in records if each.model_id == model.id for key in each.taught})
 
 
 def note_door(photos: Path, target: str, model_id: str | None = None, problem: str | None = None) -> None:

@@ -66,7 +66,7 @@ class Forgetting:
         self._root, self._history, self._holders = root, history, holders
         self._prior, self._trainer_like = prior, trainer_like
         self._subject = subject = Subject(root, [wish.name, *wish.also], wish.keep, holders.models, prior)
-        self.name = subject.person.name
+        self.name, self._names = subject.person.name, [subject.person.name, *wish.also]
         nearby = {path: model for path, model in holders.nearby.items() if subject.is_in_another(model)}
         self._traces = subject.traces([*holders.models, *nearby.values()])
         self._files = {path: model for path, model in (holders.files | nearby).items() if self._traces.are_in(model)}
@@ -131,6 +131,7 @@ class Forgetting:
         return Forget(
             person_id=person.id,
             other_ids=sorted(self._traces.ids - {person.id}),
+            names=self._names,
             vectors=sorted(self._traces.vectors),
             really=really,
             parts=[encode(reference)] if reference else [],

@@ -7,10 +7,11 @@ from edge_app.formats.model import Model, encode
 from eigendoor_trainer.device.records import note_training
 from eigendoor_trainer.photos.gallery import Gallery
 from eigendoor_trainer.photos.markers import mark
+from eigendoor_trainer.training.taught_visits import lessons_held
 
 
 def save_model(model: Model, path: Path, gallery: Gallery, strangers: Path | None) -> None:
     """The caller holds the training lock."""
     mark(gallery.folders)
     write_atomically(path, encode(model))
-    note_training(gallery.root, path, model, strangers, gallery.digest)
+    note_training(gallery.root, path, model, strangers, gallery.digest, lessons_held(gallery))
