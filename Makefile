@@ -19,7 +19,7 @@ test-arm test-container test-picamera2 test-rtsp test-systemd: test-%: .venv/rea
 	.venv/bin/pytest -rP tests/system/test_$*.py
 
 test-ha: .venv/ready
-	.venv/bin/pytest tests/system/test_home_assistant.py
+	.venv/bin/pytest tests/system/test_home_assistant.py tests/system/test_teaching_in_home_assistant.py
 
 # mypy needs torch's types to check the prior tool.
 lint: .venv/torch
