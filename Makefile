@@ -6,7 +6,7 @@ DATA ?= ../shared/data
 PEERS ?= peers
 SETS ?= sets
 
-.PHONY: demo test lint check-install bench bench-arm soak fuzz prior test-arm test-container test-ha test-picamera2 test-rtsp test-systemd
+.PHONY: demo test lint check-install bench bench-arm soak fuzz prior test-arm test-container test-ha test-networks test-picamera2 test-rtsp test-systemd
 
 demo: .venv/ready
 	.venv/bin/eigendoor demo
@@ -15,8 +15,8 @@ test: .venv/ready
 	.venv/bin/pytest --numprocesses 3
 
 # Whole systems and programs from outside, which these fetch into build/.
-test-arm test-container test-picamera2 test-rtsp test-systemd: test-%: .venv/ready
-	.venv/bin/pytest -rP tests/system/test_$*.py
+test-arm test-container test-networks test-picamera2 test-rtsp test-systemd: test-%: .venv/ready
+	PEERS="$(PEERS)" .venv/bin/pytest -rP tests/system/test_$*.py
 
 test-ha: .venv/ready
 	.venv/bin/pytest tests/system/test_home_assistant.py tests/system/test_teaching_in_home_assistant.py

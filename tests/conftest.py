@@ -17,6 +17,7 @@ import pytest
 from hypothesis import settings
 
 from edge_app.adapters.model_loader import open_model
+from edge_app.conversion.published import PUBLISHED
 from edge_app.prior import PRIOR_PATH
 from eigendoor_bench.harness import processes
 from eigendoor_trainer.commands.demo import write_portraits
@@ -45,6 +46,15 @@ def data():
     if not DATA.is_dir():
         pytest.skip("needs real faces in ../shared/data")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def published_networks(own_home):
+    """Installs them for the rest of the run, so it is for tests/system alone."""
+    folder = Path(os.environ.get("PEERS", Path(__file__).parents[1] / "peers"))
+    if not all((folder / each.name).exists() for each in PUBLISHED):
+        pytest.skip(f"needs the published networks' files in {folder}")
+    assert run("install-networks", folder).code == 0
 
 
 @pytest.fixture(scope="session")

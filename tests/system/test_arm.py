@@ -23,7 +23,7 @@ EXPECTED = {
 
 
 @pytest.fixture(scope="module")
-def trial(data, home, tmp_path_factory):
+def trial(data, home, published_networks, tmp_path_factory):
     folder, signers = tmp_path_factory.mktemp("trial"), sorted((data / "video" / "signers").iterdir())
     household = next(draw_households(photos_of(data, "orl"), 1))
     people = household.enrolled | {"Anna": sorted((home / "photos" / "Anna").iterdir())}

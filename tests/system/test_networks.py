@@ -1,0 +1,53 @@
+"""`make test-networks`: the published verifier and liveness networks, on real faces."""
+
+import cv2
+import pytest
+
+from eigendoor_bench.harness.cli import frames_of, stills, train
+from eigendoor_bench.protocol import draw_households, photos_of
+from eigendoor_trainer.drawing.video_writer import writing_video
+from support.cli import identify, run
+
+pytestmark = pytest.mark.usefixtures("published_networks")
+
+
+def told(model, clip, *options):
+    events = run("watch", model, "--source", clip, "--json", *options).lines
+    return [event["name"] or event["reason"] or event["event_type"] for event in events]
+
+
+@pytest.fixture(scope="module")
+def signers(data, published_networks, tmp_path_factory):
+    """A model of all but the last, each from their first clip, and everybody's clips."""
+    clips = {folder.name: sorted(folder.iterdir()) for folder in sorted((data / "video" / "signers").iterdir())}
+    people = {name: stills(own[0], tmp_path_factory.mktemp("stills")) for name, own in list(clips.items())[:-1]}
+    return train(people, tmp_path_factory.mktemp("model")), clips
+
+
+def test_one_photo_each_names_the_family_and_no_stranger(data, tmp_path):
+    household = next(draw_households(photos_of(data, "orl"), 1, 5, 1))
+    verdicts = identify(train(household.enrolled, tmp_path), *household.probes)
+    own = [(path.parent.name, verdict[0]) for path, verdict in zip(household.probes, verdicts, strict=True)]
+    family = [name == verdict for name, verdict in own if name in household.enrolled]
+    assert sum(family) >= 0.95 * len(family)
+    assert {verdict for name, verdict in own if name not in household.enrolled} <= {"unrecognised", "unclear"}
+
+
+def test_real_visits_pass_for_real_and_a_stranger_is_unrecognised(signers):
+    model, clips = signers
+    assert [told(model, own[-1]) for own in clips.values()] == [
+        *([name] for name in list(clips)[:-1]),
+        ["unrecognised"],
+    ]
+
+
+def test_a_member_in_infrared_is_still_named(signers, tmp_path):
+    model, clips = signers
+    with writing_video(tmp_path / "grey.mp4", 30) as video:
+        for frame in frames_of(clips["signerA"][-1]):
+            video.write(cv2.cvtColor(frame[..., 2], cv2.COLOR_GRAY2BGR))
+    assert told(model, tmp_path / "grey.mp4") == ["signerA"]
+
+
+def test_the_demo_names_its_family(tmp_path):
+    assert run("demo", tmp_path / "demo").code == 0
