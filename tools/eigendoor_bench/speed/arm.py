@@ -1,6 +1,7 @@
 """`make bench-arm`: instructions beside the peer's, on an emulated Cortex-A53 whose clock counts them."""
 
 import json
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -10,7 +11,7 @@ from edge_app.errors import Fault
 from eigendoor_bench.accuracy.int8 import FLOAT_PRIOR
 from eigendoor_bench.context import MOBILEFACENET, YUNET
 from eigendoor_bench.harness.boards import BOARDS, Board, root_of
-from eigendoor_bench.harness.cli import table, train
+from eigendoor_bench.harness.cli import eigendoor, table, train
 from eigendoor_bench.harness.rootfs import sh, system
 from eigendoor_bench.protocol import draw_households, photos_of
 
@@ -23,6 +24,8 @@ def main() -> None:
     parser.add_argument("--peers", type=Path, default="peers")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
+        os.environ.update(XDG_CACHE_HOME=f"{work}/cache", XDG_STATE_HOME=f"{work}/state", XDG_DATA_HOME=f"{work}/data")
+        eigendoor("install-networks", args.peers)
         trial, people = Path(work) / "files" / "trial", next(draw_households(photos_of(args.data, "lfw"), 1)).enrolled
         trial.mkdir(parents=True)
         for path in (args.peers / YUNET, args.peers / MOBILEFACENET, args.data / "video" / "doorway.mp4"):

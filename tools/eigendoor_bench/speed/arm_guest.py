@@ -1,7 +1,6 @@
 """The first process of arm.py's board, where a nanosecond of CPU time is one instruction."""
 
 import ctypes
-import itertools
 import json
 import time
 from pathlib import Path
@@ -15,7 +14,6 @@ from eigendoor_bench.peers.reference_pipeline import load_reference_peer
 from eigendoor_bench.speed.stages import pairs, seconds
 
 TRIAL, FPS = Path("/trial"), 30
-FRAMES = (135, 195)  # two seconds of the doorway clip
 
 
 def report(what: str, ours_s: float, theirs_s: float) -> None:
@@ -25,8 +23,8 @@ def report(what: str, ours_s: float, theirs_s: float) -> None:
 for kind, place in ((b"proc", b"/proc"), (b"sysfs", b"/sys")):  # the runtime reads the processor's features there
     Path(place.decode()).mkdir(exist_ok=True)
     ctypes.CDLL(None).mount(kind, place, kind, 0, None)
-frames = list(itertools.islice(frames_of(TRIAL / "doorway.mp4"), *FRAMES))
-picture = cv2.resize(frames[15], (640, 480))
+frames = list(frames_of(TRIAL / "doorway.mp4"))
+picture = cv2.resize(frames[150], (640, 480))
 for name, works in pairs(TRIAL / "home.eigen", picture, TRIAL).items():
     report(name, *(seconds(work, 0.02) for work in works))
 for name, works in list(pairs(TRIAL / "float.eigen", picture, TRIAL).items())[:2]:
@@ -40,6 +38,6 @@ for runner in (make_pipeline(model), load_reference_peer(TRIAL, frames[0])):
         if index / FPS >= runner.due:
             runner.step(ColourFrame(frame, index / FPS))
     spent.append(time.process_time() - began)
-report("two seconds of the doorway clip, against the reference peer", *spent)
+report("the doorway clip, against the reference peer", *spent)
 print("all counted", flush=True)
 time.sleep(1)  # for the console, before the kernel stops with its first process

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge_app.adapters.model_loader import make_matcher, make_pipeline, open_model
+from edge_app.adapters.model_loader import make_pipeline, open_model
 from edge_app.core.arrays import ImageArray
 from edge_app.core.detection.motion import Motion
 from edge_app.core.frame import ColourFrame
@@ -26,8 +26,9 @@ Work = Callable[[], object]
 def pairs(model_path: Path, picture: ImageArray, peers_folder: Path) -> dict[str, tuple[Work, Work]]:
     """Ours and the peer's, on a 640x480 frame with a face in it. Both search from half size, so for the same faces."""
     (model, analyser), yunet = open_model(model_path), recognisers.YuNet(peers_folder / YUNET)
-    matcher, grey, half = make_matcher(model), ColourFrame(picture, 0).grey, cv2.resize(picture, (320, 240))
-    face, row, pyramid = analyser.looks(grey)[0].face, 2 * yunet.find(half)[0], Pyramid(grey)
+    grey, half = ColourFrame(picture, 0).grey, cv2.resize(picture, (320, 240))
+    first = analyser.first_stage_looks(grey)[0]
+    face, row, pyramid = first.face, 2 * yunet.find(half)[0], Pyramid(grey)
     pipeline, clock = make_pipeline(model), itertools.count(step=0.2)
     noise = np.random.default_rng(0).normal(0, 2, (4, *picture.shape))
     stills = itertools.cycle([(picture + each).clip(0, 255).astype(np.uint8) for each in noise])
@@ -36,7 +37,7 @@ def pairs(model_path: Path, picture: ImageArray, peers_folder: Path) -> dict[str
         return pipeline.step(ColourFrame(next(stills), next(clock)))
 
     def look() -> object:
-        return matcher.match_looks([each for each in [analyser.look(pyramid, face)] if each])
+        return analyser.look(pyramid, face)
 
     for _ in range(20):
         still()
@@ -49,6 +50,11 @@ def pairs(model_path: Path, picture: ImageArray, peers_folder: Path) -> dict[str
         "one look, against int8 MobileFaceNet": (look, lambda: embed(picture, row)),
         "a still frame, against one YuNet pass": (still, lambda: yunet.find(half)),
     }
+    if verifier := analyser.verifier:
+        found["the verifier, against int8 MobileFaceNet"] = (
+            lambda: verifier.verify(first, picture, face),
+            lambda: embed(picture, row),
+        )
     with suppress(ImportError):
         resnet = recognisers.dlib_resnet()
         found["one look, against dlib"] = (look, lambda: resnet(picture, row))
