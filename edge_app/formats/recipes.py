@@ -38,6 +38,8 @@ FORMAT_1_TUNING = {
     },
 }
 
+_OPTIONAL_CALIBRATION = ("near_miss", "kin_similarity", "kin_mean_similarity", "shared_allowance_penalty")
+
 Fields = dict[str, Any]
 Members = dict[str, bytes]
 
@@ -191,11 +193,7 @@ def _read_1991(manifest: Fields, members: Members) -> Recipe1991:
 
 
 def _write_calibration(calibration: Calibration) -> Fields:
-    optional = {
-        "near_miss": calibration.near_miss,
-        "kin_similarity": calibration.kin_similarity,
-        "shared_allowance_penalty": calibration.shared_allowance_penalty,
-    }
+    optional = {key: getattr(calibration, key) for key in _OPTIONAL_CALIBRATION}
     return {
         "pairs": _write_impostors(calibration.pairs),
         "classes": _write_impostors(calibration.classes),
@@ -206,13 +204,8 @@ def _write_calibration(calibration: Calibration) -> Fields:
 
 def _read_calibration(stored: Fields) -> Calibration:
     pairs, classes = _read_impostors(stored["pairs"]), _read_impostors(stored["classes"])
-    near_miss = number(stored, "near_miss") if "near_miss" in stored else None
-    kin, penalty = (
-        number(stored, key, 0) if key in stored else 0.0 for key in ("kin_similarity", "shared_allowance_penalty")
-    )
-    return Calibration(
-        pairs, classes, number(stored, "slope", 0), number(stored, "lone_likeness"), near_miss, kin, penalty
-    )
+    optional = {key: number(stored, key) for key in _OPTIONAL_CALIBRATION if key in stored}
+    return Calibration(pairs, classes, number(stored, "slope", 0), number(stored, "lone_likeness"), **optional)
 
 
 def _write_impostors(impostors: ImpostorDistribution) -> Fields:

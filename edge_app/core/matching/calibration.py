@@ -4,6 +4,10 @@ import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
+import numpy as np
+
+from edge_app.core.arrays import FloatArray
+
 
 @dataclass(frozen=True)
 class ImpostorDistribution:
@@ -29,4 +33,9 @@ class Calibration:
     single_photo_similarity: float  # stands in for that similarity when there is one photo
     near_miss: float | None = None  # from this normalised score on, a member cannot be ruled out; format 1 has none
     kin_similarity: float = 0.0  # the similarity to one photo of a person that few of their relatives reach
+    kin_mean_similarity: float = 0.0  # the same, for the mean of the similarities to several photos
     shared_allowance_penalty: float = 0.0  # two poor looks are alike in being poor; times the smaller allowance
+
+    def kin_thresholds(self, lengths: FloatArray) -> FloatArray:
+        """For class vectors whose means had these lengths. A short one, at unit length, is nearer to relatives too."""
+        return np.maximum(self.kin_similarity, self.kin_mean_similarity / lengths)

@@ -37,7 +37,7 @@ def fit_class_vectors(
     textures = np.array([texture_similarity(looks, calibration.single_photo_similarity) for looks in people])
     score_offsets = calibration.offset_slope * textures[owners]
     usual = calibration.classes.threshold_at(TARGET_FPIR[DEFAULT_STRICTNESS] / USUAL_CLASS_VECTORS)
-    margins = (kin_thresholds(calibration.kin_similarity, lengths) - usual).clip(0) * bool(calibration.kin_similarity)
+    margins = (calibration.kin_thresholds(lengths) - usual).clip(0) * bool(calibration.kin_similarity)
     fitted_classes = ClassVectors(vectors, owners, score_offsets, allowances, margins)
     if not strangers:
         return fitted_classes
@@ -54,11 +54,6 @@ def fit_class_vectors(
     score_offsets = score_offsets + np.minimum(wanted, (own - threshold) / 2).clip(0)
     negatives = negatives_for(vectors, impostor_vectors, calibration)
     return replace(fitted_classes, score_offsets=score_offsets).extended(negatives)
-
-
-def kin_thresholds(kin_similarity: float, lengths: FloatArray) -> FloatArray:
-    """A mean of varied photos is short, and at unit length it comes nearer to relatives too, by the root of that."""
-    return kin_similarity / np.sqrt(lengths)
 
 
 def negatives_for(vectors: FloatArray, impostor_vectors: FloatArray, calibration: Calibration) -> ClassVectors:

@@ -4,7 +4,7 @@ import itertools
 import logging
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from edge_app.core.embedding.quality import QualityLimits
 from edge_app.core.embedding.verifier import Allowances, with_features
 from edge_app.core.look import FACE_ON, TURNED, VIEWS, Look
 from edge_app.core.matching.calibration import Calibration, ImpostorDistribution
-from edge_app.core.matching.class_vectors import USUAL_CLASS_VECTORS, kin_thresholds, person_vectors
+from edge_app.core.matching.class_vectors import USUAL_CLASS_VECTORS, person_vectors
 from edge_app.core.matching.rates import DEFAULT_STRICTNESS, TARGET_FPIR
 from eigendoor_prior.data.aligned_faces import CLEAN, AlignedFace
 from eigendoor_prior.data.dataset import FAIRFACE, FIW
@@ -27,7 +27,7 @@ PHOTOS, DRAWS = (1, 5), 3
 # The share of each kind of caller whom a household of five may name.
 STRANGERS_FPIR = 1e-4  # in varied photos, however poor or covered, with no help from the margin
 LOOKALIKES_FPIR = 1e-3  # of the household's own group, at its own camera, or as poorly seen as its photos are
-RELATIVES_NAMED = 0.01  # parents, children and siblings who are not enrolled
+RELATIVES_NAMED = (0.012, 0.009)  # parents, children and siblings who are not enrolled; for each number of PHOTOS
 NEAR_MISS_FPIR = 0.01  # of bare-faced strangers in varied photos are not ruled out
 ONE_CAMERA = ("london", "yaleb")
 STRICTNESS_STD = 0.08  # spreads the three strictnesses as far apart as relatives' scores call for
@@ -109,17 +109,20 @@ def calibrate_verifier(
 
     # Relatives set the threshold for good photos, and their scores fall in a poor look as members' own do.
     trials = trials_with(Allowances(np.zeros(len(VIEWS)), FULL_NORM, 0, 0))
-    *by_view, per_norm = _losses(trials, np.linalg.norm(features, axis=1)) * _kin_similarity(trials, relatives)
+    *by_view, per_norm = _losses(trials, np.linalg.norm(features, axis=1)) * _kin_similarities(trials, relatives)[0]
     allowances = Allowances(np.array(by_view), FULL_NORM, float(per_norm), MAX_ALLOWANCE)
     trials = trials_with(allowances)
-    cases, kin = list(_stranger_cases(trials)), _kin_similarity(trials, relatives)
+    cases, kin = list(_stranger_cases(trials)), _kin_similarities(trials, relatives)
     plain = [case for case in cases if case.plain]
     threshold = float(np.quantile([_quantile(case.impostors, STRANGERS_FPIR) for case in plain], 0.9))
     near_miss = float(np.mean([_quantile(c.impostors, NEAR_MISS_FPIR) for c in plain if c.name.endswith(CLEAN)]))
+    deviations = ImpostorDistribution(0, 1).threshold_at(TARGET_FPIR[DEFAULT_STRICTNESS] / USUAL_CLASS_VECTORS)
+    classes = ImpostorDistribution(threshold - STRICTNESS_STD * deviations, STRICTNESS_STD)
+    calibration = Calibration(_pair_distribution(trials), classes, 0.0, 0.0, near_miss, kin[0], kin[1])
 
     def scores(pairs: _Pairs, penalty: float) -> FloatArray:
         """As a Matcher normalises them."""
-        own, margins = trials.allowances[pairs.looks], kin_thresholds(kin, pairs.lengths) - threshold
+        own, margins = trials.allowances[pairs.looks], calibration.kin_thresholds(pairs.lengths) - threshold
         return pairs.similarities - np.maximum(margins - own, penalty * np.minimum(own, pairs.class_allowances))
 
     def worst(penalty: float) -> float:
@@ -131,9 +134,7 @@ def calibrate_verifier(
             (scores(own, penalty) >= threshold).sum() / max(own.count, 1) for own in (case.family, case.impostors)
         )
         log.info("verifier, %s: family named %.3f, strangers %.6f for each class vector", case.name, *shares)
-    deviations = ImpostorDistribution(0, 1).threshold_at(TARGET_FPIR[DEFAULT_STRICTNESS] / USUAL_CLASS_VECTORS)
-    classes = ImpostorDistribution(threshold - STRICTNESS_STD * deviations, STRICTNESS_STD)
-    calibration = Calibration(_pair_distribution(trials), classes, 0.0, 0.0, near_miss, kin, penalty)
+    calibration = replace(calibration, shared_allowance_penalty=penalty)
     log.info("verifier: threshold %.3f, lookalikes %.3f, %s, %s", threshold, worst(penalty), calibration, allowances)
     return VerifierStage(b"", calibration, allowances, LIMITS)
 
@@ -150,16 +151,17 @@ def _losses(trials: _Trials, norms: FloatArray) -> FloatArray:
     return np.array([*by_view, losses @ shortfalls / (shortfalls @ shortfalls)]).clip(0)
 
 
-def _kin_similarity(trials: _Trials, relatives: set[tuple[str, str]]) -> float:
-    members, found = trials.sets == FIW, [0.0]
+def _kin_similarities(trials: _Trials, relatives: set[tuple[str, str]]) -> list[float]:
+    """For each number of PHOTOS, the mean similarity to them that few relatives reach. Without relatives, zeros."""
+    members, found = trials.sets == FIW, []
     people = trials.people[members]
     of_person = {person: np.isin(people, [b for a, b in relatives if a == person]) for person in set(people)}
-    for count in PHOTOS if members.any() else ():
+    for count, named in zip(PHOTOS, RELATIVES_NAMED, strict=True) if members.any() else ():
         drawn = trials.draw(members, count)
         kin = trials.pairs(drawn, members, np.array([of_person[owner] for owner in trials.people[drawn[:, 0]]]))[0]
-        as_if_good = (kin.similarities + trials.allowances[kin.looks]) / kin_thresholds(1, kin.lengths)
-        found.append(_quantile(kin, RELATIVES_NAMED * USUAL_CLASS_VECTORS, as_if_good))  # one member is their relative
-    return max(found)
+        as_if_good = (kin.similarities + trials.allowances[kin.looks]) * kin.lengths
+        found.append(_quantile(kin, named * USUAL_CLASS_VECTORS, as_if_good))  # one member is their relative
+    return found or [0.0] * len(PHOTOS)
 
 
 def _stranger_cases(trials: _Trials) -> Iterator[_Case]:
