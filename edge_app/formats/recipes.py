@@ -136,6 +136,7 @@ def write_verifier(stage: VerifierStage) -> Fields:
             "full_norm": allowances.full_norm,
             "per_norm": allowances.per_norm,
             "limit": allowances.limit,
+            "dim": allowances.dim,
         },
         "limits": _write_limits(stage.limits),
     }
@@ -145,7 +146,7 @@ def read_verifier(stored: Fields, graph: bytes) -> VerifierStage:
     table = stored["allowances"]
     by_view = numbers(table["by_view"], "allowances").reshape(len(VIEWS))
     allowances = Allowances(
-        by_view, number(table, "full_norm", 1e-3), number(table, "per_norm", 0), number(table, "limit", 0)
+        by_view, number(table, "full_norm", 1e-3), *(number(table, key, 0) for key in ("per_norm", "limit", "dim"))
     )
     return VerifierStage(graph, _read_calibration(stored["calibration"]), allowances, _read_limits(stored["limits"]))
 

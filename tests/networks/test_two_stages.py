@@ -4,9 +4,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
+import numpy as np
 import pytest
 
 from edge_app.adapters.model_loader import make_pipeline, open_model
+from edge_app.core.arrays import l2_normalise
 from edge_app.core.frame import ColourFrame
 from edge_app.formats.spool_entry import decode_entry
 from edge_app.storage.layout import NETWORKS_FILE
@@ -99,3 +101,10 @@ def test_a_device_with_no_model_uses_its_own_networks(start, state, stream, brok
     stream.visit(STRANGER, 3)
     (entry,) = until(lambda: list(state.glob("spool/*.visit")), 40)
     assert len(decode_entry(entry.read_bytes()).mean_embedding) == LENGTH
+
+
+def test_a_dim_photo_is_brightened_for_the_verifier(verified):
+    analyser, photo = open_model(verified)[1], scenes.portrait(FAMILY["Anna"], np.random.default_rng(1))
+    face = analyser.looks(photo)[0].face
+    bright, dim = (analyser.verifier.features(each, face) for each in (photo, photo // 4))
+    assert l2_normalise(bright) @ l2_normalise(dim) > 0.8

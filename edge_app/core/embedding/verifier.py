@@ -12,21 +12,22 @@ from edge_app.core.imaging.crops import arcface_crop
 from edge_app.core.look import VIEWS, Look
 
 DIM_LEVEL, USUAL_LEVEL, MAX_GAIN = 110, 200, 5  # the levels are of a crop's bright parts
+DIM_FACE_LEVEL = 80  # the same for a look, which has no background; low, so that dark skin in good light is not dim
 
 
 @dataclass(frozen=True, eq=False)
 class Allowances:
-    """Quality.allowance, from a look's view and features."""
+    """Quality.allowance, from a look's view, light and features."""
 
     by_view: FloatArray  # (views,)
     full_norm: float  # of the features of a good photo; a shorter vector shows that the network saw less
     per_norm: float  # for each unit below that
     limit: float
+    dim: float = 0.0  # brightening gives such a look a usual norm, and does not bring back its detail
 
-    def of(self, view: str, feature_norm: float) -> float:
-        return min(
-            max(float(self.by_view[VIEWS.index(view)]), self.per_norm * (self.full_norm - feature_norm)), self.limit
-        )
+    def of(self, look: Look, feature_norm: float) -> float:
+        by_view, by_norm = float(self.by_view[VIEWS.index(look.view)]), self.per_norm * (self.full_norm - feature_norm)
+        return min(max(by_view, by_norm, self.dim * is_dim(look)), self.limit)
 
 
 class Verifier:
@@ -49,16 +50,23 @@ class Verifier:
 
 def brightened(crop: ImageArray) -> ImageArray:
     """The network learnt on well-lit photos, so a dim crop is brought up to their level, with its noise smoothed."""
-    means, stds = cv2.meanStdDev(crop)
-    level = float((means + 2 * stds).max())
-    if level >= DIM_LEVEL:
+    if (level := _bright_level(crop)) >= DIM_LEVEL:
         return crop
     return cv2.convertScaleAbs(cv2.GaussianBlur(crop, (0, 0), 1), alpha=min(USUAL_LEVEL / max(level, 1), MAX_GAIN))
+
+
+def is_dim(look: Look) -> bool:
+    return _bright_level(look.crop) < DIM_FACE_LEVEL
+
+
+def _bright_level(crop: ImageArray) -> float:
+    means, stds = cv2.meanStdDev(crop)
+    return float((means + 2 * stds).max())
 
 
 def with_features(look: Look, features: FloatArray, allowances: Allowances) -> Look:
     """The verifier's features say more of a look's quality than its size and sharpness do."""
     norm = float(features @ features) ** 0.5
     value = max(look.quality.value**0.5 * min(norm / allowances.full_norm, 1) ** 2, 1e-3)
-    quality = replace(look.quality, value=value, allowance=allowances.of(look.view, norm))
+    quality = replace(look.quality, value=value, allowance=allowances.of(look, norm))
     return replace(look, embedding=l2_normalise(features), quality=quality)

@@ -17,6 +17,7 @@ Verdict = Literal["known", "unrecognised", "unclear"]
 IMPOSTOR = -1  # the owner of a class vector that stands for a known stranger
 MARGIN_STDS = 0.6  # a name must lead the runner-up by this many standard deviations of impostors' similarities
 SCORE_DECADES = 6  # a score of 1 is a false-positive identification rate of one in a million
+SLIGHT_ALLOWANCE = 0.06  # so much off the margin would name many more relatives, and few more members
 NEAR_MISS_SCORE = 0.3  # for a calibration that has no near miss of its own
 
 
@@ -130,7 +131,7 @@ class Matcher:
         if fpir <= self._target_fpir:
             return MatchResult("unclear", None, score, "ambiguous", person)
         if near_miss is not None:
-            lenient = similarities - self.classes.score_offsets + np.maximum(allowance - self.classes.allowances, 0)
+            lenient = similarities - self.classes.score_offsets + relief(allowance - self.classes.allowances)
             if lenient[row := self._named[lenient[self._named].argmax()]] >= near_miss:
                 return MatchResult("unclear", None, score, "near_miss", self.people[owners[row]])
         return MatchResult("unrecognised", None, score, resembles=person if score >= NEAR_MISS_SCORE else None)
@@ -138,11 +139,16 @@ class Matcher:
     def _normalised(self, similarities: FloatArray, allowance: float) -> FloatArray:
         """The scores that names rest on. A poor look's allowance comes off the margin, and never off the threshold."""
         penalty = self.calibration.shared_allowance_penalty * np.minimum(allowance, self.classes.allowances)
-        return similarities - self.classes.score_offsets - np.maximum(self.classes.margins - allowance, penalty)
+        return similarities - self.classes.score_offsets - np.maximum(self.classes.margins - relief(allowance), penalty)
 
     def _fpir(self, normalised_score: float, attempts: float) -> float:
         """Every class vector is one more chance for a stranger, so a large household needs a closer match."""
         return min(1.0, self.calibration.classes.false_match_rate(normalised_score) * self._named.size * attempts)
+
+
+def relief(allowance: float | FloatArray) -> FloatArray:
+    """What a look's allowance takes off the margin for relatives, and off the score for a near miss."""
+    return np.maximum(allowance - SLIGHT_ALLOWANCE, 0)
 
 
 def score_of(fpir: float) -> float:

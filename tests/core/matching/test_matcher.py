@@ -90,7 +90,8 @@ def test_a_near_miss_is_unclear_and_says_what_is_wrong_with_the_look():
 
 
 @pytest.mark.parametrize(
-    ("of_look", "of_photos", "needed"), [(0, 0, 0.409), (0.06, 0, 0.349), (0.2, 0, 0.309), (0.2, 0.15, 0.459)]
+    ("of_look", "of_photos", "needed"),
+    [(0, 0, 0.409), (0.06, 0, 0.409), (0.12, 0, 0.349), (0.2, 0, 0.309), (0.2, 0.15, 0.459)],
 )
 def test_a_poor_look_is_let_off_the_margin_for_relatives_but_needs_more_against_poor_photos(of_look, of_photos, needed):
     verdicts = [

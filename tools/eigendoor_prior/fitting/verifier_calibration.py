@@ -11,10 +11,11 @@ import numpy as np
 from edge_app.core.arrays import FloatArray, IndexArray
 from edge_app.core.default_recipe import VerifierStage
 from edge_app.core.embedding.quality import QualityLimits
-from edge_app.core.embedding.verifier import Allowances, with_features
+from edge_app.core.embedding.verifier import Allowances, is_dim, with_features
 from edge_app.core.look import FACE_ON, TURNED, VIEWS, Look
 from edge_app.core.matching.calibration import Calibration, ImpostorDistribution
 from edge_app.core.matching.class_vectors import USUAL_CLASS_VECTORS, person_vectors
+from edge_app.core.matching.matcher import relief
 from edge_app.core.matching.rates import DEFAULT_STRICTNESS, TARGET_FPIR
 from eigendoor_prior.data.aligned_faces import CLEAN, AlignedFace
 from eigendoor_prior.data.dataset import FAIRFACE, FIW
@@ -27,7 +28,7 @@ PHOTOS, DRAWS = (1, 5), 3
 # The share of each kind of caller whom a household of five may name.
 STRANGERS_FPIR = 1e-4  # in varied photos, however poor or covered, with no help from the margin
 LOOKALIKES_FPIR = 1e-3  # of the household's own group, at its own camera, or as poorly seen as its photos are
-RELATIVES_NAMED = (0.012, 0.009)  # parents, children and siblings who are not enrolled; for each number of PHOTOS
+RELATIVES_NAMED = (0.009, 0.0067)  # parents, children and siblings who are not enrolled; for each number of PHOTOS
 NEAR_MISS_FPIR = 0.01  # of bare-faced strangers in varied photos are not ruled out
 ONE_CAMERA = ("london", "yaleb")
 STRICTNESS_STD = 0.08  # spreads the three strictnesses as far apart as relatives' scores call for
@@ -109,8 +110,10 @@ def calibrate_verifier(
 
     # Relatives set the threshold for good photos, and their scores fall in a poor look as members' own do.
     trials = trials_with(Allowances(np.zeros(len(VIEWS)), FULL_NORM, 0, 0))
-    *by_view, per_norm = _losses(trials, np.linalg.norm(features, axis=1)) * _kin_similarities(trials, relatives)[0]
-    allowances = Allowances(np.array(by_view), FULL_NORM, float(per_norm), MAX_ALLOWANCE)
+    *by_view, dim, per_norm = (
+        _losses(trials, np.linalg.norm(features, axis=1)) * _kin_similarities(trials, relatives)[0]
+    )
+    allowances = Allowances(np.array(by_view), FULL_NORM, float(per_norm), MAX_ALLOWANCE, float(dim))
     trials = trials_with(allowances)
     cases, kin = list(_stranger_cases(trials)), _kin_similarities(trials, relatives)
     plain = [case for case in cases if case.plain]
@@ -123,7 +126,7 @@ def calibrate_verifier(
     def scores(pairs: _Pairs, penalty: float) -> FloatArray:
         """As a Matcher normalises them."""
         own, margins = trials.allowances[pairs.looks], calibration.kin_thresholds(pairs.lengths) - threshold
-        return pairs.similarities - np.maximum(margins - own, penalty * np.minimum(own, pairs.class_allowances))
+        return pairs.similarities - np.maximum(margins - relief(own), penalty * np.minimum(own, pairs.class_allowances))
 
     def worst(penalty: float) -> float:
         return max(_quantile(case.impostors, LOOKALIKES_FPIR, scores(case.impostors, penalty)) for case in cases)
@@ -140,7 +143,7 @@ def calibrate_verifier(
 
 
 def _losses(trials: _Trials, norms: FloatArray) -> FloatArray:
-    """The share of their similarity to a clean photo that people lose: in each view; or for each unit of norm."""
+    """The share of their similarity to a clean photo that people lose: by view, when dim, or for each unit of norm."""
     varied, views = trials.sets != FIW, np.array([VIEWS.index(look.view) for look in trials.looks])
     good = (trials.conditions == CLEAN) & (views == VIEWS.index(FACE_ON)) & np.isin(trials.sets, ("lfw", "cfp"))
     family = trials.pairs(trials.draw(good, 1), varied)[1]
@@ -148,7 +151,8 @@ def _losses(trials: _Trials, norms: FloatArray) -> FloatArray:
     level = family.similarities[good[family.looks]].mean()
     losses = 1 - family.similarities / level
     by_view = [0 if name == FACE_ON else losses[views == view].mean() for view, name in enumerate(VIEWS)]
-    return np.array([*by_view, losses @ shortfalls / (shortfalls @ shortfalls)]).clip(0)
+    dim = np.array([is_dim(look) for look in trials.looks])[family.looks]
+    return np.array([*by_view, losses[dim].mean(), losses @ shortfalls / (shortfalls @ shortfalls)]).clip(0)
 
 
 def _kin_similarities(trials: _Trials, relatives: set[tuple[str, str]]) -> list[float]:
@@ -159,7 +163,7 @@ def _kin_similarities(trials: _Trials, relatives: set[tuple[str, str]]) -> list[
     for count, named in zip(PHOTOS, RELATIVES_NAMED, strict=True) if members.any() else ():
         drawn = trials.draw(members, count)
         kin = trials.pairs(drawn, members, np.array([of_person[owner] for owner in trials.people[drawn[:, 0]]]))[0]
-        as_if_good = (kin.similarities + trials.allowances[kin.looks]) * kin.lengths
+        as_if_good = (kin.similarities + relief(trials.allowances[kin.looks])) * kin.lengths
         found.append(_quantile(kin, named * USUAL_CLASS_VECTORS, as_if_good))  # one member is their relative
     return found or [0.0] * len(PHOTOS)
 
