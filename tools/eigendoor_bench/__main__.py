@@ -27,6 +27,7 @@ PARTS = (
     "doorstep",
     "stages",
     "service",
+    "memory",
     "cameras",
     "commands",
 )
@@ -69,7 +70,15 @@ def main() -> None:
     parts = [photos.one_look, finding.finding, int8.int8_against_float, variations.variations, variations.hard_cases]
     parts += [groups.groups, visits.visits, skimming.skimming, liveness.liveness, videos.videos, squeeze.squeeze]
     parts += [comparison.comparison, recipe_1991.recipe_1991, learning.learning]
-    parts += [clips.cpu, doorstep.doorstep, stages.stages, daemon.service, cameras.cameras, commands.commands]
+    parts += [
+        clips.cpu,
+        doorstep.doorstep,
+        stages.stages,
+        daemon.service,
+        cameras.peak_memory,
+        cameras.cameras,
+        commands.commands,
+    ]
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, OpenCV {cv2.__version__}")
     with tempfile.TemporaryDirectory() as work:
         os.environ.update(XDG_CACHE_HOME=f"{work}/cache", XDG_STATE_HOME=f"{work}/state", XDG_DATA_HOME=f"{work}/data")

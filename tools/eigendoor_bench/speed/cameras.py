@@ -11,6 +11,7 @@ from eigendoor_bench.context import Context
 from eigendoor_bench.harness.cli import eigendoor, ratio, table
 from eigendoor_bench.harness.processes import LOOPBACK, Daemon, Mosquitto, cpu_s, program, until
 from eigendoor_bench.harness.rtsp import H264, RtspServer, encoded
+from eigendoor_bench.speed.daemon import deployed_demos
 
 RUNS, CAMERAS = 3, 4
 CLIP_S = 16  # the demo's video, with its four visits; each measurement is two rounds of it
@@ -52,6 +53,18 @@ def cameras(context: Context) -> None:
     table("Peak memory by the size of one camera's frames", ["", "measured, MB", "the daemon's estimate, MB"], rows)
 
 
+def peak_memory(context: Context) -> None:
+    if not all(map(program, ("mosquitto", "ffmpeg", "micromamba"))):
+        print("\nSkipped the daemon's memory: it needs mosquitto, ffmpeg and micromamba.")
+        return
+    rows = [
+        [label, *(f"{_measure(folder, 1, size)[1]:.0f}" for size in SIZES[:2])]
+        for label, folder in deployed_demos(context).items()
+    ]
+    title = "The daemon's peak resident memory in MB, with MQTT, over eight visits on a new H.264 stream"
+    table(title, ["", *("{}x{}".format(*size) for size in SIZES[:2])], rows)
+
+
 def _measure(folder: Path, count: int, size: tuple[int, int]) -> tuple[float, float]:
     """Per cent of a core, and peak megabytes."""
     clip, paths = folder / f"{size[0]}.mp4", [f"camera{index}" for index in range(count)]
@@ -63,6 +76,7 @@ def _measure(folder: Path, count: int, size: tuple[int, int]) -> tuple[float, fl
         server = stack.enter_context(closing(RtspServer(folder)))
         broker = stack.enter_context(closing(Mosquitto(folder)))
         server.play(clip, paths)
+        server.wait_for(paths[-1])
         settings = {
             "camera": [{"id": path, "source": server.url(path)} for path in paths],
             "mqtt": {"host": LOOPBACK, "port": broker.port},

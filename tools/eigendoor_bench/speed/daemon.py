@@ -1,5 +1,6 @@
-"""The daemon with a real broker: memory, start-up, and the way from a deciding frame to a subscriber."""
+"""The daemon with a real broker: start-up, and the way from a deciding frame to a subscriber."""
 
+import compileall
 import time
 from contextlib import closing
 from datetime import datetime
@@ -8,47 +9,55 @@ from unittest import mock
 
 import numpy as np
 
+import edge_app
 from edge_app.core.frame import Frame
 from edge_app.daemon import serve
 from edge_app.service.camera_supervisor import CameraSupervisor
-from eigendoor_bench.context import Context
+from eigendoor_bench.context import BUILT_IN, Context
 from eigendoor_bench.harness.cli import eigendoor, table
-from eigendoor_bench.harness.processes import LOOPBACK, Daemon, Listener, Mosquitto, program, until
+from eigendoor_bench.harness.processes import LOOPBACK, Daemon, Listener, Mosquitto, cpu_s, program, until
 
-RUNS = 3
+STARTS, RUNS = 7, 2
 
 
 def service(context: Context) -> None:
     if not program("mosquitto"):
         print("\nSkipped the daemon: mosquitto is not installed.")
         return
-    folder = context.folder()
-    eigendoor("demo", folder)
-    eigendoor("deploy", folder / "home.eigen", folder / "state")
-    starts, peaks, delays = [], [], []
+    rows = [[label, *_measure(folder)] for label, folder in deployed_demos(context).items()]
+    columns = ["", "from starting to the first frame judged, s", "its CPU, s"]
+    columns += ["from a deciding frame to a subscriber, ms: median; most"]
+    table("The daemon, on the demo's 640x480 video with MQTT", columns, rows)
+
+
+def deployed_demos(context: Context) -> dict[str, Path]:
+    """For each prior, the demo's folder, with its household's model in state/."""
+    compileall.compile_dir(Path(edge_app.__file__).parent, quiet=1)  # as pip does when it installs
+    folders = {label: context.folder() for label in context.priors}
+    for label, folder in folders.items():
+        eigendoor("demo", folder)
+        if label == BUILT_IN:
+            eigendoor("train", folder / "photos", "-o", folder / "home.eigen", "--network", "builtin")
+        eigendoor("deploy", folder / "home.eigen", folder / "state")
+    return folders
+
+
+def _measure(folder: Path) -> list[str]:
+    starts, delays = [], []
     with closing(Mosquitto(folder)) as broker, closing(Listener(broker.port)) as listener:
         settings = {"camera": {"source": "doorway.mp4"}, "mqtt": {"host": LOOPBACK, "port": broker.port}}
-        for _ in range(RUNS):
+        for _ in range(STARTS):
+            listener.drain()
             listener.messages.clear()
             began = time.monotonic()
             with closing(Daemon(folder, settings)) as daemon:
                 until(lambda: listener.latest("camera") == "online")
-                starts.append(
-                    next(m.time for m in listener.messages if m.text == "online" and "camera" in m.topic) - began
-                )
-                until(lambda: len(listener.events()) == 4)
-                time.sleep(3)
-                peaks.append(daemon.measure("VmHWM") * 1024 / 1e6)
+                online = next(m.time for m in listener.messages if m.text == "online" and "camera" in m.topic)
+                starts.append((online - began, cpu_s(daemon.process)))
+        for _ in range(RUNS):
             delays += _delays(daemon.config, listener)
-    rows = [
-        ["peak resident memory", f"{max(peaks):.0f} MB"],
-        ["from starting to the first frame judged", f"{np.median(starts):.2f} s"],
-        [
-            f"from a deciding frame to a subscriber, {len(delays)} events",
-            f"{1000 * np.median(delays):.1f} ms, at most {1000 * max(delays):.1f}",
-        ],
-    ]
-    table("The daemon, on the demo's 640x480 video with MQTT", ["", "measured"], rows)
+    delay = f"{1000 * np.median(delays):.1f}; {1000 * max(delays):.1f}"
+    return [*(f"{each:.2f}" for each in np.median(starts, axis=0)), delay]
 
 
 def _delays(config: Path, listener: Listener) -> list[float]:
