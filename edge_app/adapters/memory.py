@@ -5,6 +5,7 @@ The sizes are estimates from the benchmark's `cameras` part, which shows them be
 
 import ctypes
 import math
+import os
 import sys
 import threading
 import zipfile
@@ -26,8 +27,11 @@ _SMALLER_MODEL = "train with a smaller --network, or none"
 _claims, _lock = WeakKeyDictionary[object, float](), threading.Lock()
 
 
-def use_one_heap() -> None:
-    """Call before any thread starts. glibc gives each a heap of its own, which wastes 7 MB for every camera."""
+def economise() -> None:
+    """Call before any thread starts, and before OpenCV is used."""
+    # On x86 it would bring in Intel's code beside its own: 3 MB, and no faster on small pictures.
+    os.environ.setdefault("OPENCV_IPP", "disabled")
+    # glibc gives each thread a heap of its own, which wastes 7 MB for every camera.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(M_ARENA_MAX, 1)
 

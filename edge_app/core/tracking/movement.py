@@ -49,7 +49,9 @@ class Movement:
         matrix = as_matrix(self._scale, (side - 1) / 2 * (1 + 1j) - self._scale * self._face.centre)
         crop = cv2.LUT(pyramid.crop(matrix, side, side), LOG_LEVELS)
         detail = cv2.GaussianBlur(crop, (3, 3), 0) - cv2.blur(crop, (7, 7))
-        return np.tanh(detail * (1 / (float(np.median(np.abs(detail))) + 1e-3) / 2))
+        ranked = np.sort(np.abs(detail), axis=None)  # np.median would import numpy.ma, which takes 1 MB
+        median = float(ranked[(detail.size - 1) // 2] + ranked[detail.size // 2]) / 2
+        return np.tanh(detail * (1 / (median + 1e-3) / 2))
 
     def _camera_moved(self, small: ImageArray, shift: complex, face: Face, scale: float) -> bool:
         """Whether the scene to either side of the face has moved as the face has, by `shift` of the small frame."""
