@@ -30,6 +30,7 @@ SETTLED_TRUE, WIDENED, SETTLED_WIDE = -3, 3, 12
 SAME_VOTER_FMR = 0.02  # lenient, since counting one narrow face twice is the worse mistake
 MAX_VOTERS = 50
 RECENT_FRAMES, RECENT_PIXELS = 12, 3_700_000  # the most that is kept: just over a second of a visit at 640x480
+FEW_FRAMES = 6  # unless a face seems squeezed. With 4, one more of 32 squeezed clips goes unnamed
 CALM_S = 1.0  # after this long without motion only the latest frame is kept, and without its face a trial ends
 
 
@@ -62,6 +63,8 @@ class Framing:
         if sent.time - (self.recent[-1].time if busy and self.recent else self._busy_at) > CALM_S:
             self.recent.clear()  # nothing moves; or the camera was away, and these would be old news
         self._busy_at = sent.time if busy else self._busy_at
+        while len(self.recent) >= FEW_FRAMES and not (self._latest and self._latest[0].leans_to_squeezed):
+            self.recent.popleft()
         self.recent.append(bare(sent))
         if not pipeline.faces:
             return False

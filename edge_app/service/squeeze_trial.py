@@ -63,6 +63,10 @@ class SqueezeTrial:
         """Of the first stage, to tell this face from another trial's."""
         return aggregate_embeddings(self._wide)
 
+    @property
+    def leans_to_squeezed(self) -> bool:
+        return sum(self.gains) > 0 and not self.over
+
     def add(self, face: Face, seen_in: Frame, plain: Frame, wide: Frame, matcher: Matcher) -> Vote:
         """What this face says so far. The three frames are one picture in different shapes."""
         self._tries += 1
