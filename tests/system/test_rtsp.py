@@ -1,13 +1,16 @@
 """`make test-rtsp`: a real RTSP server."""
 
 import signal
+import sys
 
 import pytest
 
 from edge_app.cli import main
+from edge_app.storage.control_socket import ask_daemon
+from eigendoor_bench.harness.coding import CODINGS, Encoder, write_mp4
 from eigendoor_bench.harness.processes import free_port, until
 from eigendoor_bench.harness.rtsp import H264, H265, RtspServer, encoded
-from eigendoor_trainer.synthetic.scenes import FPS, walk_up
+from eigendoor_trainer.synthetic.scenes import FPS, Actor, Waypoint, doorway, walk_up
 from support.cli import FAMILY, run, write_clip
 from support.web_camera import ODD_PASSWORD, certificate
 
@@ -96,6 +99,27 @@ def test_keyframes_fifteen_seconds_apart_are_waited_for(start, closing, visit, t
     problem(daemon, "no keyframe has come yet")
     assert until(daemon.announced, 60) == ["Anna"]
     assert daemon.status()["problems"] == [] and "stopped" not in daemon.log
+
+
+def test_a_skimmed_stream_shows_a_brief_caller_and_the_aim_view(start, closing, program, tmp_path):
+    route = [Waypoint(at, x, 200, 100) for at, x in ((0.5, -100), (0.9, 160), (1.8, 170), (2.2, -100))]
+    encoder = Encoder(CODINGS["noisy, 512 kbit/s"], 4)
+    coded = encoder.encode([next(doorway([], 1))] * 4 * FPS) * 4
+    coded += encoder.encode(doorway([Actor(FAMILY["Ben"], route)], 4))
+    program("ffmpeg")
+    server = closing(RtspServer(tmp_path))
+    server.play(write_mp4(coded, tmp_path / "door.mp4"))
+    sooner = "from edge_app.service import camera_worker as w, metrics; w.CALM_AFTER_S = metrics.MEASURE_S = 2"
+    daemon = start(server.url("door"), command=[sys.executable, "-c", f"{sooner}; import edge_app.__main__"])
+
+    def skimming():
+        return (status := daemon.status()).get("camera_online") and status["fps"] == 0
+
+    until(skimming, 60)
+    assert until(daemon.announced, 60) == ["Ben"]
+    until(skimming, 60)
+    assert ask_daemon(daemon.state, "frame").fields["size"] == [640, 480]
+    assert daemon.status()["problems"] == []
 
 
 def test_a_stream_that_stalls_and_restarts_is_reported_and_watched_again(start, closing, visit, tmp_path):

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
+from pathlib import Path
 from typing import Any
 
 import av
@@ -12,6 +13,7 @@ import numpy as np
 from av.video.frame import PictureType
 
 from edge_app.core.arrays import FloatArray, ImageArray
+from eigendoor_bench.harness.rootfs import sh
 
 FPS = 15
 
@@ -65,6 +67,12 @@ class Encoder:
             frame.pict_type = PictureType.NONE if index else PictureType.I
             coded += [Coded(bytes(packet), packet.is_keyframe) for packet in self._context.encode(frame)]
         return coded
+
+
+def write_mp4(coded: Iterable[Coded], path: Path) -> Path:
+    path.with_suffix(".h264").write_bytes(b"".join(each.content for each in coded))
+    sh("ffmpeg", "-nostdin", "-v", "error", "-r", FPS, "-i", path.with_suffix(".h264"), "-c", "copy", path)
+    return path
 
 
 @functools.cache

@@ -16,9 +16,8 @@ from eigendoor_bench.accuracy.skimming import KEYFRAMES_S, doorstep_of, pictures
 from eigendoor_bench.accuracy.visit_scenes import Cast, Scene
 from eigendoor_bench.context import MOBILEFACENET, YUNET, Context
 from eigendoor_bench.harness.cli import table
-from eigendoor_bench.harness.coding import CODINGS, FPS, Coding, Encoder
+from eigendoor_bench.harness.coding import CODINGS, Coding, Encoder, write_mp4
 from eigendoor_bench.harness.processes import LOOPBACK, Daemon, Listener, Mosquitto, cpu_s, program
-from eigendoor_bench.harness.rootfs import sh
 from eigendoor_bench.harness.rtsp import RtspServer
 
 PART_S, PARTS, VISIT_PARTS = 30, 20, (3, 9, 15)  # ten minutes
@@ -58,8 +57,7 @@ def _record(folder: Path, coding: Coding, keyframe_s: int, cast: Cast, room: Ima
     for index, name in zip(VISIT_PARTS, cast.anybody(rng, len(VISIT_PARTS)), strict=True):
         scene = scene_of(name, cast.sprite(name, rng), walks_up(rng), rng.uniform(0, PART_S / 2), room)
         parts[index] = encoder.encode(pictures_of(scene, PART_S))
-    (folder / "door.h264").write_bytes(b"".join(each.content for part in parts for each in part))
-    sh("ffmpeg", "-nostdin", "-v", "error", "-r", FPS, "-i", folder / "door.h264", "-c", "copy", folder / "door.mp4")
+    write_mp4(itertools.chain(*parts), folder / "door.mp4")
 
 
 def _watch(folders: Sequence[Path], peers: Path, seconds: float) -> list[tuple[float, float, int]]:
