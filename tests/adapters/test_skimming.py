@@ -77,13 +77,13 @@ def test_a_still_scene_gives_its_keyframes_and_a_ticking_clock_does_not_count(co
 def test_motion_between_two_keyframes_brings_every_true_picture_of_it(options, arrives):
     coded = Encoder(Coding(NOISY.noise, NOISY.options | options), 3).encode(passing(arrives, 8, 60 - arrives))
     pictures, _ = handed_on(coded)
-    assert set(range(arrives - 2, 46)) <= set(pictures) and are_true(pictures, coded)
+    assert set(range(46)) <= set(pictures) and are_true(pictures, coded)
     assert max(pictures) == 45, "it skims again from the next keyframe"
 
 
 def test_pictures_come_again_as_soon_as_they_are_wanted(still):
     pictures, _ = handed_on(still, lambda index: index < 40)
-    assert set(pictures) >= set(range(30, 90)) and 20 not in pictures and are_true(pictures, still)
+    assert set(pictures) >= set(range(90)) and are_true(pictures, still)
 
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_CATCH_UP_S", 0), ("MAX_KEPT_BYTES", 40_000)])
@@ -94,7 +94,7 @@ def test_no_more_is_put_off_than_can_soon_be_caught_up(still, monkeypatch, limit
 
 def test_a_sample_that_gives_no_picture_ends_the_skimming(still):
     damaged = [*still[:3], Coded(b"\0\0\0\1\x09" + b"\xf0" * 20_000, False), *still[4:]]
-    assert set(range(20, 60)) <= set(handed_on(damaged)[0])
+    assert set(range(4, 60)) <= set(handed_on(damaged)[0])
 
 
 def test_where_skimming_keeps_failing_it_costs_little():
@@ -154,5 +154,5 @@ def test_a_live_stream_stays_online_while_it_is_skimmed_and_then_gives_the_frame
         while cv2.absdiff(frames[-1].grey, frames[0].grey).max() < 60:
             frames.append(until(lambda: camera.take(frames[-1].time + 0.1, calm=True)))
     assert not camera.waiting
-    assert 3 < len(frames) < 20 and frames[-1].time - frames[-2].time < 0.5
+    assert len(frames) > 10 and frames[-1].time - frames[-2].time < 0.5
     assert all(later.time >= earlier.time + 0.1 for earlier, later in itertools.pairwise(frames))

@@ -23,7 +23,7 @@ class Camera(Protocol):
     def take(self, due: float, calm: bool = False) -> Frame | None:
         """The first frame from that time on, or None if half a second passes without it.
 
-        With `calm`, a stream may give only its keyframes until something moves. The frames just before that come late.
+        With `calm`, a stream may give only its keyframes until something moves. The rest then come late.
         Raises EOFError at the end of a file, and BadInput or Fault if a camera will not open or stops.
         """
 

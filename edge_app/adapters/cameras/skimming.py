@@ -21,7 +21,6 @@ from edge_app.core.detection.motion import CHANGE, LOG_LEVELS
 from edge_app.core.frame import small_size
 
 SAMPLE_S = 0.3  # the largest packet of each such span is decoded. Nobody comes, shows a face and goes in less
-REPLAY_S = 1.0  # how far back a catch-up hands on pictures, so that the pipeline sees the caller arrive
 MAX_CATCH_UP_S, MAX_KEPT_BYTES = 0.4, 4_000_000  # of CPU, which delays the event; past either, all is decoded
 # A frame's number wraps at a multiple of this, and FFmpeg gives no more pictures if it misses the wrap.
 WRAP_FRAMES = 16
@@ -44,7 +43,8 @@ class Skimmer:
         """The decoder must give motion vectors."""
         self._decoder, self._span = decoder, math.ceil(SAMPLE_S * fps)
         self._kept: list[tuple[av.Packet[av.VideoStream], float]] = []  # from the keyframe on, while skimming
-        self._kept_bytes = self._sampled = 0  # the latter is an index of `_kept`
+        self._packets = self._bytes = 0  # since the keyframe
+        self._sampled = 0  # an index of `_kept`
         self._levels: FloatArray = np.zeros(0, np.float32)  # of the latest sample
         self._noise, self._packet_s = np.divide(MAX_LIMITS, NOISE_FACTORS), 0.0
         self._rest = self._next_rest = 0  # in keyframes
@@ -65,19 +65,19 @@ class Skimmer:
 
         `calm` says that nothing has happened in the pictures so far, and that none is needed until something does.
         """
+        too_much = self._packets * self._packet_s > MAX_CATCH_UP_S or self._bytes > MAX_KEPT_BYTES
         if packet.is_keyframe:
             self._next_rest = 0 if self._kept else self._next_rest
-            self._kept, self._rest = [], self._rest - 1
+            self._kept, self._rest, self._packets, self._bytes = [], self._rest - 1, 0, 0
+        self._packets, self._bytes = self._packets + 1, self._bytes + packet.size
         if not self._kept:
             pictures = self._decode(packet)
-            if calm and packet.is_keyframe and self._rest < 0 and self._decoder.can_skip_after(pictures):
-                self._kept, self._kept_bytes, self._sampled = [(packet, time)], packet.size, 0
-                self._levels = _levels_of(pictures[0])
+            worth_it = calm and packet.is_keyframe and self._rest < 0 and not too_much
+            if worth_it and self._decoder.can_skip_after(pictures):
+                self._kept, self._sampled, self._levels = [(packet, time)], 0, _levels_of(pictures[0])
             yield from ((picture, time) for picture in pictures)
             return
         self._kept.append((packet, time))
-        self._kept_bytes += packet.size
-        too_much = len(self._kept) * self._packet_s > MAX_CATCH_UP_S or self._kept_bytes > MAX_KEPT_BYTES
         if not calm or too_much or any(map(self._has_changed, self._due_samples())):
             yield from self._catch_up()
 
@@ -106,7 +106,7 @@ class Skimmer:
         self._decoder.forget()
         for index, (packet, time) in enumerate(kept):
             pictures = self._decode(packet)
-            if index and time >= kept[-1][1] - REPLAY_S:  # the keyframe has been handed on already
+            if index:  # the keyframe has been handed on already
                 yield from ((picture, time) for picture in pictures)
         self.behind = False
 

@@ -7,9 +7,11 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
 from edge_app.core.arrays import ImageArray
+from edge_app.core.matching.matcher import Person
 from edge_app.formats.model import encode
 from edge_app.storage.layout import MODEL_FILE
 from eigendoor_bench.accuracy.skimming import KEYFRAMES_S, doorstep_of, pictures_of, scene_of, walks_up
@@ -31,6 +33,7 @@ def doorstep(context: Context) -> None:
     if not context.has("the reference peer", YUNET, MOBILEFACENET):
         return
     cast, model, room = doorstep_of(context)
+    model = replace(model, people=tuple(Person(f"member-{n}", each.name) for n, each in enumerate(model.people)))
     cases = {context.folder(): case for case in itertools.product(CODINGS, KEYFRAMES_S)}
     for folder, (label, keyframe_s) in cases.items():
         _record(folder, CODINGS[label], keyframe_s, cast, room)
@@ -79,8 +82,8 @@ def _watch(folders: Sequence[Path], peers: Path, seconds: float) -> list[tuple[f
         results = []
         for daemon, peer, listener, end in watchers:
             time.sleep(max(0, end - time.monotonic()))
-            if peer.poll() is not None:
-                raise RuntimeError("the reference peer stopped early")
+            if peer.poll() is not None or daemon.status()["problems"] or "stopped sending" in daemon.log:
+                raise RuntimeError(f"the reference peer stopped, or the daemon did not run well: {daemon.log}")
             visits = {event["visit_id"] for event in listener.events()}
             results.append((cpu_s(daemon.process), cpu_s(peer), len(visits)))
         return results
