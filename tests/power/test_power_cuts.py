@@ -12,8 +12,10 @@ from edge_app.adapters.model_loader import open_model
 from edge_app.formats.names import person_named
 from edge_app.prior import PRIOR_PATH
 from edge_app.storage.entry_store import EntryStore
+from edge_app.storage.lesson_store import LessonStore
 from eigendoor_trainer.synthetic.scenes import figure, walk_up
 from support.cli import FAMILY, STRANGER, contents, run, saved, snapshot, spooled, visit, write_clip
+from support.teaching import door_at
 
 EIGENDOOR = ["-m", "eigendoor_trainer"]
 REVIEW = """
@@ -26,6 +28,14 @@ for action, name in ("name", "Postman"), ("split", ""), ("stranger", ""):
     session.assign("visitor-1", list(contents.read().inbox["visitor-1"].visits), action, name)
     session.undo(session.next_undo(0)["id"])
 """
+TEACH = """
+import sys, pathlib, types
+sys.path.append(sys.argv[3])
+from support.teaching import Door
+door = Door(pathlib.Path(sys.argv[1]))
+door.name(types.SimpleNamespace(id=sys.argv[2]), "Pat") if sys.argv[2] else door.undo()
+"""
+TESTS = Path(__file__).parents[1]
 
 
 @pytest.fixture
@@ -94,6 +104,55 @@ def test_syncing(cuts):
         assert run("sync", cuts.root / "state", "--photos", photos).code == 0
         assert (contents(photos), left.ids(), list(photos.rglob(".eigendoor-part-*.jpg"))) == (crops, [], [])
         assert sorted(len(contents(folder)) for folder in photos.glob("_inbox/*/") if contents(folder)) == [2, 2, 8]
+
+
+def taught(state, **visits):
+    with door_at(state) as door:
+        for name, entry in visits.items():
+            door.name(*spooled(state, entry), name)
+
+
+def test_naming(cuts):
+    pat, state = visit(STRANGER, 1), cuts.root / "state"
+    taught(cuts.before / "state", Kim=visit(figure(21), 2), Pta=pat)
+    for _ in cuts("-c", TEACH, state, pat.id, TESTS):
+        with door_at(state) as door:
+            assert door.people in (["Kim", "Pta"], ["Kim", "Pat"])
+            door.name(pat, "Pat")
+            assert (door.people, len(list((state / "taught").iterdir()))) == (["Kim", "Pat"], 3)
+
+
+def test_undoing(cuts):
+    pat, state = visit(STRANGER, 1), cuts.root / "state"
+    taught(cuts.before / "state", Kim=visit(figure(21), 2), Pat=pat)
+    shutil.rmtree(cuts.before / "state" / "spool")
+    for _ in cuts("-c", TEACH, state, "", TESTS):
+        with door_at(state) as door:
+            assert door.people in (["Kim", "Pat"], ["Kim"])
+            door.name(pat, "Pat")
+            assert (door.people, len(LessonStore(state).ids())) == (["Kim", "Pat"], 2)
+
+
+def test_syncing_what_was_taught(cuts):
+    pat, state, photos = visit(STRANGER, 1), cuts.root / "state", cuts.root / "photos"
+    taught(cuts.before / "state", Pat=pat)
+    for _ in cuts(*EIGENDOOR, "sync", state, "--photos", photos):
+        assert [lesson.entry.crops for lesson in LessonStore(state).read_all()] == [pat.crops]
+        assert run("sync", state, "--photos", photos).code == 0
+        assert contents(photos) == contents(photos / "Pat") == sorted(pat.crops)
+        assert [path.name for path in photos.glob("Pat/.*")] == [f".eigendoor-id-{person_named('Pat').id}"]
+
+
+def test_letting_go_of_what_was_taught(cuts, tmp_path):
+    pat, state = visit(STRANGER, 1), cuts.root / "state"
+    taught(cuts.before / "state", Pat=pat)
+    run("sync", cuts.before / "state", "--photos", tmp_path / "photos")
+    run("train", tmp_path / "photos", "-o", tmp_path / "new.eigen")
+    for _ in cuts(*EIGENDOOR, "deploy", tmp_path / "new.eigen", state):
+        with door_at(state) as door:
+            assert (door.people, door.calls(pat)) == (["Pat"], "Pat")
+        run("deploy", tmp_path / "new.eigen", state)
+        assert LessonStore(state).ids() == EntryStore(state / "spool").ids() == []
 
 
 @pytest.mark.parametrize("back", [False, True], ids=["deploy", "rollback"])
