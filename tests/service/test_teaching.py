@@ -114,6 +114,15 @@ def test_a_later_word_replaces_an_earlier_one_until_it_is_undone(door, state):
     assert EntryStore(state / "spool").ids() == sorted([COURIER.id, ANNA.id])
 
 
+def test_a_model_of_the_1991_recipe_is_not_taught_and_what_was_taught_is_kept(door, state, photos):
+    door.name(POSTMAN, "Pat")
+    run("train", photos, "-o", state / "model.eigen", "--recipe", "1991")
+    with pytest.raises(BadInput, match="1991"):
+        door.name(COURIER, "Kim")
+    assert "Pat" not in door.people and "not in use" in door.problems.causes()[0]
+    assert len(LessonStore(state).ids()) == 1
+
+
 def test_names_have_a_limit_and_strangers_make_room(door, state, monkeypatch):
     monkeypatch.setattr("edge_app.service.teaching.MAX_NAMED", 1)
     monkeypatch.setattr("edge_app.service.teaching.MAX_STRANGERS", 1)
@@ -157,6 +166,20 @@ def test_what_is_deleted_on_the_laptop_is_not_fetched_again_and_goes_at_the_next
     run("sync", state, "--photos", photos)
     trained_and_deployed(photos, state)
     assert not (photos / "Pat").exists() and LessonStore(state).ids() == []
+
+
+@pytest.mark.parametrize("restored", [False, True], ids=["begun anew", "restored from a backup"])
+def test_a_photo_folder_that_has_lost_it_gets_it_again(door, state, photos, tmp_path, restored):
+    door.name(POSTMAN, "Pat")
+    door.close()
+    run("train", photos, "-o", tmp_path / "old.eigen")
+    shutil.copytree(photos, tmp_path / "backup")
+    run("sync", state, "--photos", photos)
+    shutil.rmtree(photos)
+    if restored:
+        (tmp_path / "backup").rename(photos)
+    run("sync", state, "--photos", photos)
+    assert contents(photos / "Pat") == sorted(POSTMAN.crops)
 
 
 def test_a_model_that_has_the_face_under_another_name_wins_and_the_lesson_is_kept(door, state, photos):

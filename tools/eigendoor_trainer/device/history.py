@@ -77,11 +77,12 @@ def history_of(photos: Path) -> History:
     if own is None:
         gone = (old for old in index.values() if not old.id and not os.path.isdir(old.folder))
         same_name = next((old for old in gone if Path(old.folder).name == Path(root).name), History(root))
-        return _moved(replace(index.get(root, same_name), id=secrets.token_hex(8)), root, False)
+        return _moved(replace(index.get(root, same_name), id=secrets.token_hex(8), taught=[]), root, False)
     original = _read_own(own.folder) if own.folder != root else None
     is_copy = original is not None and original.id == own.id and not os.path.samefile(own.folder, root)
     twins = [each for each in index.values() if each.id == own.id and each.folder in (root, own.folder)]
     history = max([own, *twins], key=lambda each: each.revision)
+    history = replace(history, taught=own.taught)  # a folder that is restored from a backup lacks the later ones
     return _moved(history, root, is_copy and history.folder != root)
 
 
