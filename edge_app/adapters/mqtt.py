@@ -30,6 +30,7 @@ FRESH_S = 2.0  # an event that the broker is not ready for within this is droppe
 GOODBYE_S = 2.0  # how long closing waits for the broker to take "offline"
 MAX_PACKET_BYTES = 64 << 10  # an MQTT 5 broker sends us nothing larger
 MAX_HELD_TOPICS, MAX_HELD_IN_ORDER = 2000, 32
+LARGE_BYTES = 1000  # no broker's size limit is lower
 NO_TOPIC = "eigendoor/probe"  # to unsubscribe from it changes nothing, and gets an answer
 
 Message = tuple[str, str | bytes]
@@ -76,8 +77,8 @@ class Broker:
         """
         self._settings, self._will, self._report = settings, will, report
         self._checked, self._in_order, self.receipts = checked, in_order, Receipts()
-        self._echoed = () if settings.protocol == "5" else checked
-        self._topics = list(dict.fromkeys([*topics, *self._echoed]))
+        self._topics, self._echoed = topics, set[str]()
+        self._large: set[str] = set()  # the checked topics that have had a large message
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._inbox: dict[str, MQTTMessage] = {}
         self._queue: list[MQTTMessage] = []
@@ -110,6 +111,10 @@ class Broker:
         client.start_connecting()
         client.loop_start()
 
+    @property
+    def is_connected(self) -> bool:
+        return self._accepted
+
     def retain(self, topic: str, payload: str | bytes) -> None:
         self.publish(topic, payload, retain=True)
 
@@ -117,6 +122,8 @@ class Broker:
         """Nothing queues up while the broker is away."""
         if not self._accepted:
             return
+        if topic in self._checked and len(payload) > LARGE_BYTES:
+            self._large.add(topic)
         if topic in self._echoed:
             self.receipts.expect(topic, topic)
             self._client.publish(topic, payload, retain=retain)
@@ -138,6 +145,8 @@ class Broker:
         return (
             f"the broker {self._settings.host}:{self._settings.port} {does} what is published on {', '.join(refused)}; "
             f"in its access list, let {user} {may} {self._settings.prefix}/# and {self._settings.discovery_prefix}/#"
+            + ", and check that it has no limit on a message's size"
+            * bool(self._large & self._echoed)
         )
 
     def send_fresh(self, messages: Sequence[Message]) -> None:
@@ -214,9 +223,11 @@ class Broker:
             hint = password_hint(self._settings.password)
             self._fail(f"refused the connection ({reason}); check mqtt.username and mqtt.password{hint}")
         else:
-            self.receipts.forget_awaited()
-            if self._topics:
-                client.subscribe([(topic, 0) for topic in self._topics])
+            # At QoS 1, a message over the broker's size limit ends the connection, and would end every next one.
+            suspects = self.receipts.forget_awaited() & self._large
+            self._echoed = suspects if self._settings.protocol == "5" else set(self._checked)
+            if topics := dict.fromkeys([*self._topics, *self._echoed]):
+                client.subscribe([(topic, 0) for topic in topics])
             self._accepted = True
             self.connections += 1
             self._report("")

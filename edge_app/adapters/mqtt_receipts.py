@@ -28,8 +28,11 @@ class Receipts:
         """The broker has answered a request, so a missing echo is not due to its being frozen."""
         self._alive_at = time.monotonic()
 
-    def forget_awaited(self) -> None:
-        self._awaited = {}
+    def forget_awaited(self) -> set[str]:
+        """For a new connection. Returns the topics on which the last one gave no answer."""
+        answered = {key for key, _ in self._answers.copy()}
+        awaited, self._awaited = self._awaited.copy(), {}
+        return {topic for key, (topic, _) in awaited.items() if key not in answered}
 
     def refused(self) -> list[str]:
         """The topics on which the last message was not taken."""

@@ -1,6 +1,7 @@
 """Clears what the broker retains of a camera that has been renamed or removed, and so its device in Home Assistant."""
 
 import logging
+import math
 import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -31,25 +32,24 @@ class OldTopics:
         self._config: Config | None = None
         self._old: dict[str, str] = {}
         self._bases: set[str] = set()  # of those, the ones that no camera has any more
-        self._connected_at: float | None = None
-        self._is_sent = False
+        self._connections, self._due = 0, math.inf
 
     def maintain(self, config: Config, people: Iterable[Person]) -> None:
         if config is not self._config:
             self._begin(config)
-        if self._broker and self._is_sent:
-            if self._broker.receipts.are_settled():
+        if (broker := self._broker) and broker.is_connected:
+            if broker.connections != self._connections:  # what was sent on an earlier one may be lost
+                self._connections, self._due = broker.connections, time.monotonic() + LISTEN_S
+            elif time.monotonic() >= self._due:
+                self._clear(broker, people)
+            elif self._due == math.inf and broker.receipts.are_settled():
                 self._finish()
-        elif self._broker and self._broker.connections:
-            self._connected_at = self._connected_at or time.monotonic()
-            if time.monotonic() >= self._connected_at + LISTEN_S:
-                self._clear(self._broker, people)
         self._published.save()
 
     def close(self) -> None:
         if self._broker:
             self._broker.close()
-        self._broker, self._connected_at, self._is_sent = None, None, False
+        self._broker, self._connections = None, 0
 
     def _begin(self, config: Config) -> None:
         self.close()
@@ -71,7 +71,7 @@ class OldTopics:
         heard = [message.topic for message in broker.received() if message.retain]
         for topic in (*self._old, *heard, *(base + name for base in self._bases for name in (*own, *topics.RETAINED))):
             broker.retain(topic, "")
-        self._is_sent = True
+        self._due = math.inf
 
     def _finish(self) -> None:
         for topic in self._old:

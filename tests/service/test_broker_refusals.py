@@ -66,6 +66,15 @@ def test_denied_events_are_noticed_and_so_is_the_mended_list(start, stream, guar
     assert until(listener.events)
 
 
+def test_a_broker_with_a_small_size_limit_still_gets_the_events(start, stream, program, closing, tmp_path):
+    program("mosquitto")
+    broker = closing(Mosquitto(tmp_path, "message_size_limit 2000"))
+    listener, daemon = closing(Listener(broker.port)), start(stream.url, broker.port)
+    until(lambda: CONFIG in problems(daemon) and "size" in problems(daemon))
+    listener.send("eigendoor/door/cmd/test")
+    assert until(listener.events) and daemon.log.count("connected to") <= 2
+
+
 def test_two_doors_with_one_id_say_so_and_the_one_that_keeps_it_keeps_its_topics(
     start, stream, broker, listener, tmp_path
 ):

@@ -18,7 +18,7 @@ from edge_app.storage.lesson_store import LessonStore
 from eigendoor_bench.harness.processes import until
 from eigendoor_trainer.synthetic import scenes
 from support.cli import FAMILY, STRANGER, spooled, visit
-from support.mjpeg_server import encoded
+from support.mjpeg_server import Stream, encoded
 from support.teaching import BASE, command
 
 CONSENTS = {"teach": True, "snapshot": True}
@@ -69,6 +69,16 @@ def test_an_empty_device_is_taught_during_the_visit_and_knows_her_after_a_crash(
     assert (listener.status()["people"], waiting(listener)) == (1, None)
     assert command(listener, "cmd/forget", {"name": name})["ok"]
     until(lambda: person.id not in str(broker.retained()))
+
+
+def test_what_one_camera_is_taught_the_other_knows(start, stream, broker, listener, closing):
+    porch = closing(Stream())
+    start([{"id": "door", "source": stream.url}, {"id": "porch", "source": porch.url}], broker.port, mqtt=CONSENTS)
+    until(lambda: listener.latest("camera") == listener.latest("camera", "eigendoor/porch/") == "online")
+    porch.visit(STRANGER, 3)
+    assert command(listener, "cmd/name", {"visit_id": until(listener.events)[0]["visit_id"], "name": "Pat"})["ok"]
+    stream.visit(STRANGER)
+    assert until(lambda: [event["name"] for event in listener.events() if event["camera"] == "door"]) == ["Pat"]
 
 
 def test_the_waiting_visitor_stays_until_she_is_named_or_skipped(door, state, listener):
