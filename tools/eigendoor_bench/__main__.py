@@ -23,6 +23,7 @@ PARTS = (
     "comparison",
     "1991",
     "learning",
+    "teaching",
     "cpu",
     "doorstep",
     "stages",
@@ -59,6 +60,7 @@ def main() -> None:
         recipe_1991,
         skimming,
         squeeze,
+        teaching,
         variations,
         videos,
         visits,
@@ -69,7 +71,7 @@ def main() -> None:
 
     parts = [photos.one_look, finding.finding, int8.int8_against_float, variations.variations, variations.hard_cases]
     parts += [groups.groups, visits.visits, skimming.skimming, liveness.liveness, videos.videos, squeeze.squeeze]
-    parts += [comparison.comparison, recipe_1991.recipe_1991, learning.learning]
+    parts += [comparison.comparison, recipe_1991.recipe_1991, learning.learning, teaching.teaching]
     parts += [
         clips.cpu,
         doorstep.doorstep,
