@@ -125,7 +125,7 @@ def test_a_stranger_is_named_from_the_dashboard_at_a_phones_size(assistant, stre
         page.get_by_text(words).wait_for()
 
     def choose(name):
-        page.locator("hui-select-entity-row").get_by_text("Who?").first.click()
+        page.locator("hui-select-entity-row").get_by_text("Who?").filter(visible=True).first.click()
         page.get_by_role("menuitem", name=name).or_(page.get_by_role("option", name=name)).click()
 
     with chromium(program("chromium")) as page:
@@ -164,6 +164,6 @@ def test_a_stranger_is_named_from_the_dashboard_at_a_phones_size(assistant, stre
             time.sleep(SETTLE_S)
             choose("Anna")
             says("Added that visit to Anna")
-            page.locator("hui-select-entity-row").get_by_text("Who?").first.wait_for()
+            page.locator("hui-select-entity-row").get_by_text("Who?").filter(visible=True).first.wait_for()
         finally:
             page.screenshot(path=tmp_path / "last.png")
