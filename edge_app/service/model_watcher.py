@@ -59,7 +59,7 @@ class ModelWatcher:
         networks = self._installed_networks()
         self._lent_liveness = networks.liveness if networks else None
         if not self._signatures[0]:
-            log.info("no model in %s, so only those who are taught over MQTT are known", self._path.parent)
+            log.info("no model in %s; name visitors over MQTT, or see: eigendoor deploy --help", self._path.parent)
             self._problems.report("model", "")
             memory.release(self)
             return shipped_prior(networks)
