@@ -81,6 +81,11 @@ def test_motion_between_two_keyframes_brings_every_true_picture_of_it(options, a
     assert max(pictures) == 45, "it skims again from the next keyframe"
 
 
+def test_something_as_small_as_a_mouth_counts_away_from_the_clock():
+    blinking = (cv2.circle(ROOM.copy(), (450, 220), 7, (30 + n * 70 % 140,) * 3, -1) for n in range(12))
+    assert list(handed_on(Encoder(NOISY, 2).encode(blinking))[0]) == list(range(12))
+
+
 def test_pictures_come_again_as_soon_as_they_are_wanted(still):
     pictures, _ = handed_on(still, lambda index: index < 40)
     assert set(pictures) >= set(range(90)) and are_true(pictures, still)

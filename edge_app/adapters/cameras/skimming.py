@@ -29,6 +29,8 @@ MAX_REST_KEYFRAMES = 16  # where skimming keeps failing, it is tried ever less o
 # A sample is measured in two ways: how much some rows of its small picture change, and how far its motion vectors
 # agree. Before a plain wall only the latter shows someone who glides, since moving a plain wall changes nothing.
 CHANGED_ROWS = 9  # 36 px of 480, which is more than a clock's digits
+# Away from the top and bottom, where clocks are, the eyes of the smallest face are enough. So few rows are noisier.
+FEW_ROWS, FEW_ROWS_WEIGHT, CLOCK_SHARE = 3, 0.65, 0.15
 CELL_ROWS, PATCH_CELLS = 30, 5  # vectors are averaged over squares of 80 px of 480: a small head and its shoulders
 # Each may be so many times what is usual in this stream, but within these bounds. In a noisy stream the usual values
 # are 0.03 and 0.25, and a caller's 0.1 or more and about 1. With more noise than the upper bounds, all is decoded.
@@ -95,7 +97,9 @@ class Skimmer:
         if len(pictures) != 1 or (levels := _levels_of(pictures[0])).shape != self._levels.shape:
             return True
         by_row, self._levels = cv2.blur(cv2.absdiff(levels, self._levels), (3, 3)).max(axis=1), levels
-        changes = sorted(by_row.tolist())[-CHANGED_ROWS:][0], _agreement(pictures[0])
+        rows, edge = by_row.tolist(), int(CLOCK_SHARE * len(by_row))
+        anywhere, inside = sorted(rows)[-CHANGED_ROWS:][0], sorted(rows[edge : len(rows) - edge])[-FEW_ROWS:][0]
+        changes = max(anywhere, FEW_ROWS_WEIGHT * inside), _agreement(pictures[0])
         limits = np.minimum(np.maximum(NOISE_FACTORS * self._noise, MIN_LIMITS), MAX_LIMITS)
         self._noise += SMOOTHING * (np.minimum(changes, limits) - self._noise)
         return bool((changes > limits).any())
