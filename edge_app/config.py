@@ -10,7 +10,6 @@ from typing import Any
 
 from edge_app.errors import BadInput
 from edge_app.settings import (
-    CAMERA_PASSWORD_FILE,
     CAMERA_PASSWORDS_FILE,
     CONFIG_PATH,
     MAX_CAMERAS,
@@ -76,13 +75,10 @@ def make_config(table: dict[str, Any], path: Path) -> Config:
 
 
 def with_stored_password(camera: CameraSettings, config_path: Path) -> CameraSettings:
-    """Its own line in the file for several cameras, or else the one password."""
+    """Only the line with its own id: another camera's password is not for this one's host."""
     if camera.password or not camera.username:
         return camera
-    password = stored_camera_passwords(config_path).get(camera.id)
-    if password is None:
-        password = _stored(config_path, CAMERA_PASSWORD_FILE)
-    return dataclasses.replace(camera, password=password)
+    return dataclasses.replace(camera, password=stored_camera_passwords(config_path).get(camera.id, ""))
 
 
 def stored_camera_passwords(config_path: Path) -> dict[str, str]:

@@ -11,7 +11,7 @@ from edge_app.source import Address, Source, parse_address
 
 CONFIG_PATH = Path("/etc/eigendoor/eigendoor.toml")
 # Each is a systemd credential, or a file beside the configuration. The last is TOML, with a line for each camera's id.
-PASSWORD_FILE, CAMERA_PASSWORD_FILE, CAMERA_PASSWORDS_FILE = "mqtt-password", "camera-password", "camera-passwords"
+PASSWORD_FILE, CAMERA_PASSWORDS_FILE = "mqtt-password", "camera-passwords"
 MAX_CAMERAS, MAX_ZONES = 16, 32
 MAX_ASPECT = 4  # of either side to the other
 ZONES_IN_WORDS = f"up to {MAX_ZONES} of [left, top, right, bottom] in per cent, such as [[0, 0, 30, 100]]"

@@ -139,13 +139,12 @@ aspect = "16:9"
 """
 
 
-def test_each_camera_has_its_own_password_or_else_the_shared_one(tmp_path):
-    (tmp_path / "camera-password").write_text("shared #\n")
+def test_each_camera_has_its_own_password_or_none(tmp_path):
     (tmp_path / "camera-passwords").write_text('"Tür" = \'a\\b"\'\n')
     cameras = read_config(written(tmp_path, TWO)).cameras
     found = [(each.id, each.password, each.aspect_ratio) for each in cameras]
-    assert found == [("front", "shared #", None), ("Tür", 'a\\b"', 16 / 9)]
-    assert "shared" not in repr(cameras) + repr(cameras[0].address)
+    assert found == [("front", "", None), ("Tür", 'a\\b"', 16 / 9)]
+    assert repr('a\\b"') not in repr(cameras) + repr(cameras[1].address)
     (tmp_path / "camera-passwords").write_text("hunter2")
     result = run("--config", tmp_path / "door.toml", main=main)
     assert result.refused("camera-passwords", "one line for each camera") and "hunter2" not in result.err

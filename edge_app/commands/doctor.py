@@ -15,7 +15,7 @@ from edge_app.adapters import board, memory
 from edge_app.config import read_config, read_table, read_without_broker
 from edge_app.console import printable
 from edge_app.errors import BadInput, Fault
-from edge_app.settings import CAMERA_PASSWORD_FILE, CAMERA_PASSWORDS_FILE, PASSWORD_FILE, CameraSettings, Config
+from edge_app.settings import CAMERA_PASSWORDS_FILE, PASSWORD_FILE, CameraSettings, Config
 from edge_app.storage.control_socket import ask_daemon
 from edge_app.storage.layout import MODEL_FILE, NETWORKS_FILE
 
@@ -143,7 +143,7 @@ class _Checks:
             raise Fault(f"{foreign[0]} belongs to another user; run: sudo chown -R {folder.st_uid} {self._state}")
         if not os.access(self._state, os.W_OK):
             raise Fault(f"{self._state} cannot be written; use sudo, or check that its disk is not read-only")
-        names = (PASSWORD_FILE, CAMERA_PASSWORD_FILE, CAMERA_PASSWORDS_FILE)
+        names = (PASSWORD_FILE, CAMERA_PASSWORDS_FILE)
         secrets = [*map(self._config_path.with_name, names), *([Path(mqtt.key_file)] if mqtt and mqtt.key_file else [])]
         written = any(c.password or c.source.may_hold_password for c in read_without_broker(self._config_path).cameras)
         if written or "password" in read_table(self._config_path).get("mqtt", {}):

@@ -20,7 +20,7 @@ from edge_app.commands.setup_camera import CameraAnswers
 from edge_app.config import PLAIN_PORT, TLS_PORT, make_config, read_table, read_text, stored_camera_passwords
 from edge_app.console import print_error, printable
 from edge_app.errors import BadInput, Fault
-from edge_app.settings import CAMERA_PASSWORD_FILE, CAMERA_PASSWORDS_FILE, CONFIG_PATH, PASSWORD_FILE, Config
+from edge_app.settings import CAMERA_PASSWORDS_FILE, CONFIG_PATH, PASSWORD_FILE, Config
 from edge_app.shipped import FIRMWARE_CONFIG
 
 NO_BROKER = "none"
@@ -59,10 +59,7 @@ def setup(args: argparse.Namespace) -> None:
     answers.consents()
     if answers.password is not None:
         write_atomically(path.with_name(PASSWORD_FILE), answers.password.encode())
-    if answers.camera.password is not None:
-        _store_camera_password(
-            path, answers.camera.id, answers.camera.password, isinstance(answers.document["camera"], list)
-        )
+    _store_camera_passwords(path, answers.camera.password_changes())
     with replacing(path) as part:
         part.write_text(tomlkit.dumps(answers.document), "utf-8", newline="")
         # The installer's folder belongs to the service's group, which must be able to read the file.
@@ -74,13 +71,14 @@ def setup(args: argparse.Namespace) -> None:
         subprocess.run(["systemctl", "try-restart", "eigendoor.service"], check=False, stderr=subprocess.DEVNULL)
 
 
-def _store_camera_password(config_path: Path, camera_id: str, password: str, one_of_several: bool) -> None:
-    passwords = stored_camera_passwords(config_path)
-    if one_of_several or camera_id in passwords:
-        name, text = CAMERA_PASSWORDS_FILE, tomlkit.dumps(passwords | {camera_id: password})
-    else:
-        name, text = CAMERA_PASSWORD_FILE, password
-    write_atomically(config_path.with_name(name), text.encode(errors="replace"))
+def _store_camera_passwords(config_path: Path, changes: dict[str, str]) -> None:
+    """By camera id. An empty one removes its line."""
+    stored = stored_camera_passwords(config_path) if changes else {}
+    passwords = {camera_id: password for camera_id, password in (stored | changes).items() if password}
+    if passwords != stored:
+        write_atomically(
+            config_path.with_name(CAMERA_PASSWORDS_FILE), tomlkit.dumps(passwords).encode(errors="replace")
+        )
 
 
 class _Answers:

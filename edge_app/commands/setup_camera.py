@@ -14,7 +14,7 @@ from edge_app.adapters.cameras.failures import LoginRefused, UnknownCertificate
 from edge_app.adapters.cameras.picamera import OnlyUsbCamera
 from edge_app.commands.checks import running_cameras, stored_pins, try_camera
 from edge_app.commands.questions import Questions, password_in
-from edge_app.config import make_config, read_table, with_stored_password
+from edge_app.config import make_config, read_table, stored_camera_passwords
 from edge_app.console import printable
 from edge_app.errors import BadInput
 from edge_app.settings import Config
@@ -40,12 +40,14 @@ class CameraAnswers:
         self._args, self._ask = args, questions
         self._given_password = password_in(args.camera_password_file, "--camera-password-file")  # a pipe reads once
         self.password: str | None = None  # None leaves the stored one
-        self.id = ""
+        self.id = self._old_id = ""
+        self._is_same_camera = True  # as the one that had `_old_id`, for which a password may be stored
 
     def ask(self, document: Any) -> None:
         args, self.password = self._args, self._given_password
         index, camera = self._choose(document)
-        before = camera.unwrap()
+        before, self._is_same_camera = camera.unwrap(), True
+        self.id = self._old_id = str(camera.get("id", document.get("camera_id", Config.camera_id)))
         self._ask_source(camera)
         if camera["source"] == "picamera":
             self._ask_profile(camera)
@@ -69,6 +71,17 @@ class CameraAnswers:
             print("Camera: the running service gets frames from it")
         else:
             print(printable(f"Camera: {self._try(document, index, camera)}"))
+
+    def password_changes(self) -> dict[str, str]:
+        """By camera id. A stored password follows its camera to a new name, and never to another host."""
+        if self.password is None and self._is_same_camera and self.id == self._old_id:
+            return {}
+        return {self._old_id: "", self.id: self._password()}
+
+    def _password(self) -> str:
+        if self.password is None and self._is_same_camera:
+            return stored_camera_passwords(self._args.config).get(self._old_id, "")
+        return self.password or ""
 
     def _choose(self, document: Any) -> tuple[int, Any]:
         """The section to work on, and its place among the cameras."""
@@ -102,6 +115,7 @@ class CameraAnswers:
         source = parse_source(answer, Path())
         camera["source"] = answer and source.location
         if source.shown != shown or shown.endswith("://"):  # the old camera's login is not for another host
+            self._is_same_camera = False
             for key in LOGIN_KEYS:
                 camera.pop(key, None)
         if source.kind == "stream" and (address := parse_address(source.location)).username:
@@ -123,9 +137,9 @@ class CameraAnswers:
         met = Counter[type]()
         while True:
             config = self._config(document)
-            settings, state = with_stored_password(config.cameras[index], self._args.config), Path(config.state_dir)
-            if self.password is not None:
-                settings = dataclasses.replace(settings, password=self.password)
+            settings, state = config.cameras[index], Path(config.state_dir)
+            if settings.username and not settings.password:
+                settings = dataclasses.replace(settings, password=self._password())
             memory.claim_for_model(self, state / MODEL_FILE)
             try:
                 return try_camera(settings, _NothingUnseen(stored_pins(state)))

@@ -11,7 +11,7 @@ import pytest
 from edge_app.adapters import board
 from edge_app.cli import main
 from edge_app.config import make_config, read_config
-from edge_app.settings import CAMERA_PASSWORD_FILE, CAMERA_PASSWORDS_FILE, PASSWORD_FILE
+from edge_app.settings import CAMERA_PASSWORDS_FILE, PASSWORD_FILE
 from edge_app.shipped import FIRMWARE_CONFIG
 from eigendoor_bench.harness.processes import free_port, until
 from support.cli import run
@@ -171,7 +171,7 @@ def test_the_unit_waits_for_the_cameras_driver_and_finds_each_credential():
     unit, made = ((ROOT / "systemd" / f"eigendoor.{kind}").read_text() for kind in ("service", "tmpfiles"))
     assert all(re.search(rf"^{key}=.*modprobe@videodev\.service", unit, re.M) for key in ("Wants", "After"))
     credentials = dict(re.findall(r"^LoadCredential=(.*):(.*)", unit, re.M))
-    assert set(credentials) == {PASSWORD_FILE, CAMERA_PASSWORD_FILE, CAMERA_PASSWORDS_FILE}
+    assert set(credentials) == {PASSWORD_FILE, CAMERA_PASSWORDS_FILE}
     assert all(f"f {path} 0600" in made for path in credentials.values())
 
 

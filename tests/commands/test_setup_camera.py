@@ -1,5 +1,6 @@
 """`setup` with network cameras: logins, certificates, several of them, and what is too large for the board."""
 
+import base64
 import io
 import sys
 
@@ -33,9 +34,9 @@ def test_a_login_is_asked_for_when_the_camera_wants_one_and_is_kept_apart(setup,
     typing(monkeypatch, camera.url("/still"), "door", "me", ODD_PASSWORD, "none")
     result = setup()
     assert "wants a login" in result.out and "640x480" in result.out and result.code == 0
-    assert read_config(setup.path).cameras[0].password == (tmp_path / "camera-password").read_text() == ODD_PASSWORD
+    assert read_config(setup.path).cameras[0].password == ODD_PASSWORD
     assert "p#/" not in setup.path.read_text() + result.out
-    assert (tmp_path / "camera-password").stat().st_mode & 0o777 == 0o600
+    assert (tmp_path / "camera-passwords").stat().st_mode & 0o777 == 0o600
     other = closing(WebCamera(("you", "pw")))
     assert setup("-y", "--source", other.url()).refused("wants a login") and not other.logins
 
@@ -80,6 +81,21 @@ def test_cameras_are_added_and_changed_one_at_a_time(setup, closing, tmp_path):
     assert setup("-y", "--camera-id", "shed").refused("choose from door, Tür 2")
     found = [(each.id, each.source.location, each.password) for each in read_config(setup.path).cameras]
     assert found == [("door", door.url(), "a#b"), ("Tür 2", porch.url("/still"), "c/d")]
+
+
+def test_a_password_goes_only_to_the_camera_that_it_was_given_for(setup, closing):
+    def passwords():
+        return {each.id: each.password for each in read_config(setup.path).cameras}
+
+    door, other = closing(WebCamera(("me", "secret"))), closing(WebCamera(("me", "")))
+    elsewhere = ["-y", "--source", other.url(), "--camera-username", "me"]
+    assert setup("-y", "--source", door.url().replace("//", "//me:secret@")).code == 0
+    assert setup("-y", "--camera-id", "front").code == 0
+    assert setup(*elsewhere, "--add-camera", "--camera-id", "door").code == 0
+    assert passwords() == {"front": "secret", "door": ""}
+    assert setup(*elsewhere, "--camera-id", "front").code == 0
+    assert passwords() == {"front": "", "door": ""}
+    assert {base64.b64decode(login.split()[1]) for login in other.logins} == {b"me:"}
 
 
 def test_a_stream_too_large_for_the_board_is_refused(setup, closing, monkeypatch):
