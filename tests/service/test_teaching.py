@@ -134,6 +134,12 @@ def test_names_have_a_limit_and_strangers_make_room(door, state, monkeypatch):
     assert LessonStore(state).visit_ids() == {POSTMAN.id[:8], ANNA.id[:8]}
 
 
+def test_a_folder_that_holds_only_what_was_taught_is_a_door(door, state, photos, tmp_path):
+    door.name(POSTMAN, "Pat")
+    shutil.copytree(state / "taught", tmp_path / "rescued" / "taught")
+    assert "Filed 1 visit" in run("sync", tmp_path / "rescued", "--photos", photos).out
+
+
 def test_sync_files_it_once_and_only_a_model_that_holds_it_makes_the_door_let_go(door, state, photos):
     pat = door.name(POSTMAN, "Pat").person
     door.name(COURIER, role="stranger")

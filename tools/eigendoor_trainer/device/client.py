@@ -14,7 +14,7 @@ from edge_app.errors import BadInput, Fault, TooNew
 from edge_app.formats.envelope import HEAD, MAX_LINE_BYTES, Envelope, read_envelope
 from edge_app.formats.exchange import Answer, Greeting, Refusal, Request
 from edge_app.formats.names import is_clutter
-from edge_app.storage.layout import DAEMON_LOCK, EXCHANGE_LOCK, MODEL_FILE, NETWORKS_FILE, SPOOL_FOLDER
+from edge_app.storage.layout import DAEMON_LOCK, EXCHANGE_LOCK, MODEL_FILE, NETWORKS_FILE, SPOOL_FOLDER, TAUGHT_FOLDER
 from eigendoor_trainer.device.history import Door
 
 # So that a device that loses power ends the command. Everything else is left to the user's own configuration.
@@ -22,7 +22,7 @@ SSH_OPTIONS = ("-T", "-o", "ConnectTimeout=15", "-o", "ServerAliveInterval=10", 
 MAX_BANNER_LINES = 200  # that a login script may print before the greeting
 NOT_FOUND = 127  # a shell's exit code
 NOT_ON_THE_NETWORK = ("resolve hostname", "connect to host")
-SIGNS_OF_A_DOOR = (MODEL_FILE, NETWORKS_FILE, SPOOL_FOLDER, DAEMON_LOCK, EXCHANGE_LOCK)
+SIGNS_OF_A_DOOR = (MODEL_FILE, NETWORKS_FILE, SPOOL_FOLDER, TAUGHT_FOLDER, DAEMON_LOCK, EXCHANGE_LOCK)
 
 
 def local_folder(target: str) -> Path | None:
