@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from edge_app.core.frame import ColourFrame
 from edge_app.formats.spool_entry import decode_entry
 from edge_app.storage.layout import NETWORKS_FILE
 from eigendoor_bench.harness.processes import until
+from eigendoor_trainer.drawing import plots
 from eigendoor_trainer.drawing.video_writer import writing_video
 from eigendoor_trainer.networks import networks_path
 from eigendoor_trainer.synthetic import scenes
@@ -20,6 +22,7 @@ from support.cli import FAMILY, STRANGER, frames_folder, identify, run, saved, s
 from support.stand_in_networks import LENGTH, on_a_screen, stand_in_networks
 
 ANNA = FAMILY["Anna"]
+RELEASED = Path(__file__).parents[1] / "formats" / "format-1" / "home.eigen"
 
 
 def walking_up(person):
@@ -42,11 +45,26 @@ def test_the_model_is_one_file_that_needs_nothing_installed(verified, tmp_path):
     assert identify(verified, photo) == [["Anna", "unrecognised", "Ben"]]
 
 
-def test_an_earlier_model_gives_its_own_answers_and_deploy_says_that_retraining_would_gain(
-    installed, model_path, state
-):
-    result = run("deploy", model_path, state)
-    assert result.code == 0 and "Train again" in result.out + result.err
+def test_train_and_deploy_say_when_retraining_would_gain(verified, model_path, photos, tmp_path):
+    def advice(*command):
+        result = run(*command)
+        assert result.code == 0
+        return "".join(line for line in (result.out + result.err).splitlines() if "Train again" in line)
+
+    assert "installed networks" in advice("deploy", model_path, tmp_path / "one")
+    assert "earlier release" in advice("deploy", RELEASED, tmp_path / "two")
+    assert "earlier release" in advice("train", photos, "--prior", RELEASED, "-o", tmp_path / "new.eigen")
+    assert not advice("deploy", verified, tmp_path / "three")
+
+
+def test_explain_draws_both_stages_and_cuts_no_title_off(verified, tmp_path, monkeypatch):
+    figures, save = [], plots.save
+    monkeypatch.setattr(plots, "save", lambda figure, path: (save(figure, path), figures.append(figure)))
+    photo = saved(snapshot(ANNA), tmp_path / "anna.jpg")
+    assert run("explain", verified, photo, "-o", tmp_path / "out.png").out.startswith("Known: Anna")
+    (figure,) = figures
+    assert {"stage 1", "stage 2"} <= {axes.get_title().partition(":")[0] for axes in figure.axes}
+    assert max(axes.title.get_window_extent().x1 for axes in figure.axes) < figure.bbox.x1
 
 
 def test_a_screen_gets_no_name_unless_liveness_is_off_or_it_is_a_photo(verified, tmp_path):

@@ -7,8 +7,10 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from edge_app.adapters.files import make_folder, write_atomically
-from edge_app.adapters.model_loader import open_networks, shipped_prior
+from edge_app.adapters.model_loader import open_networks
 from edge_app.console import print_error
+from edge_app.core.default_recipe import DefaultRecipe
+from edge_app.core.look import VIEWS
 from edge_app.errors import Fault
 from edge_app.formats.model import Model
 from edge_app.formats.networks import Networks
@@ -58,9 +60,9 @@ def offer_networks() -> None:
 
 def retraining_advice(model: Model, hint: bool = False) -> str:
     """What training again would gain, or nothing. With `hint`, that includes installing the networks."""
-    if not model.recipe.independent_of_people:
+    if not isinstance(model.recipe, DefaultRecipe):
         return ""
-    if model.format == 1 and shipped_prior().format > 1:
+    if len(model.recipe.space.stds) < len(VIEWS):  # one face space for every view
         return "This model has an earlier release's weights. Train again, without --prior, to find more faces."
     if model.recipe.has_verifier:
         return ""

@@ -86,10 +86,9 @@ def _plot_distances(axes: Axes, distances: Mapping[str, tuple[float, float]]) ->
 def _plot_nearest(axes: Axes, matcher: Matcher, look: Look, strictness: str) -> None:
     needed, scores = score_of(TARGET_FPIR[strictness]), matcher.scores(look)
     order = np.argsort(-scores, kind="stable")[:NEAREST_PEOPLE][::-1]
-    bars = axes.barh(
-        range(len(order)), scores[order], color=[plots.GOOD if s >= needed else plots.QUIET for s in scores[order]]
-    )
+    enough = (scores[order] >= needed) & (not look.quality.reject_reason)
+    bars = axes.barh(range(len(order)), scores[order], color=np.where(enough, plots.GOOD, plots.QUIET))
     axes.bar_label(bars, fmt=" %.2f")
     axes.set_yticks(range(len(order)), [printable(matcher.people[index].name[:30]) for index in order])
     axes.axvline(needed, color=plots.BAD, linestyle="--")
-    axes.set(xlim=(0, 1.1), title=f"the nearest people\n(a name needs a score of {needed:.2f}, and a lead)")
+    axes.set(xlim=(0, 1.2), title=f"the nearest people\n(a name needs {needed:.2f} and a lead)")
