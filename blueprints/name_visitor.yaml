@@ -45,6 +45,14 @@ blueprint:
             - {value: blurred, label: Blurred}
             - {value: turned, label: Turned away}
             - {value: indistinct, label: Hard to make out}
+    pictures_kept:
+      name: Pictures kept
+      description: >-
+        A phone fetches its picture from the media folder, where each new one replaces the oldest.
+        Give every phone's automation the same number.
+      default: 20
+      selector:
+        number: {min: 10, max: 200}
     advanced:
       name: Unusual installations
       collapsed: true
@@ -85,6 +93,7 @@ variables:
   people: !input people
   quiet_reasons: !input quiet_reasons
   media_folder: !input media_folder
+  pictures_kept: !input pictures_kept
   mark: "eigendoor {{ this.entity_id }}"
 actions:
   - choose:
@@ -117,14 +126,19 @@ actions:
                   - variables:
                       image: "{{ images | select('is_state_attr', 'visit_id', event.visit_id) | join }}"
                   - condition: "{{ image != '' }}"
+                  # Home Assistant has no action that deletes a file, so a few names are used in turn.
+                  - variables:
+                      file: >-
+                        eigendoor/{{ image.split('.')[1] }}-{{ state_attr(image, 'number') | int(0) % pictures_kept | int }}.jpg
                   - action: image.snapshot
                     target: {entity_id: "{{ image }}"}
-                    data: {filename: "{{ media_folder }}/eigendoor/{{ event.visit_id }}.jpg"}
+                    data: {filename: "{{ media_folder }}/{{ file }}"}
                     continue_on_error: true
                   - condition: "{{ is_state_attr(image, 'visit_id', event.visit_id) }}"
+                  # The query keeps a phone from showing an earlier picture of that name from its cache.
                   - variables:
                       saved: >-
-                        {{ {'image': '/media/local/eigendoor/' ~ event.visit_id ~ '.jpg',
+                        {{ {'image': '/media/local/' ~ file ~ '?visit=' ~ event.visit_id,
                             'suggestion': state_attr(image, 'suggestion')} }}
           - condition: "{{ not is_superseded }}"
           - domain: mobile_app

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 
 from edge_app.service.state_dir import StateDir
-from edge_app.storage.layout import ANNOUNCED_FILE, SWITCHED_OFF_FILE
+from edge_app.storage.layout import ANNOUNCED_FILE, PICTURES_COUNT_FILE, SWITCHED_OFF_FILE
 
 
 class CameraFiles:
@@ -16,7 +16,7 @@ class CameraFiles:
     def use_for(self, ids: Sequence[str]) -> None:
         """Hands the files over when one camera becomes several, or the reverse, so that none is switched on by it."""
         self._several = len(ids) > 1
-        for name in (SWITCHED_OFF_FILE, ANNOUNCED_FILE):
+        for name in (SWITCHED_OFF_FILE, ANNOUNCED_FILE, PICTURES_COUNT_FILE):
             old = name if self._several else _own(name, ids[0])
             if (text := self._state_dir.read(old)) is not None:
                 for camera_id in ids:

@@ -22,7 +22,7 @@ from edge_app.service.namesakes import Namesakes
 from edge_app.service.pictures import Picture, PictureQueue
 from edge_app.service.problems import Problems
 from edge_app.settings import MqttSettings
-from edge_app.storage.layout import ANNOUNCED_FILE
+from edge_app.storage.layout import ANNOUNCED_FILE, PICTURES_COUNT_FILE
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +41,8 @@ class MqttPublisher:
     def __init__(self, settings: MqttSettings, camera_id: str, files: CameraFiles, problems: Problems) -> None:
         self.settings, self._files, self._camera_id, self._problems = settings, files, camera_id, problems
         self._announced = self._saved = set((files.read(ANNOUNCED_FILE, camera_id) or "").split())
+        counted = files.read(PICTURES_COUNT_FILE, camera_id) or ""
+        self._pictures_sent = self._pictures_saved = int(counted) if re.fullmatch(r"\d{1,12}", counted) else 0
         self._base = base = f"{settings.prefix}/{camera_id}/"
         self._ha_status_topic, self._discovery = f"{settings.discovery_prefix}/status", Discovery(settings, camera_id)
         self.broker = Broker(
@@ -125,10 +127,13 @@ class MqttPublisher:
         )
 
     def save(self) -> None:
-        """Store the keys of the entities that Home Assistant may know, so that a later run can remove them."""
+        """For a later run: the keys of the entities that Home Assistant may know, and the count of pictures."""
         if (announced := self._announced) != self._saved:
             self._files.write(ANNOUNCED_FILE, self._camera_id, "\n".join(sorted(announced)))
             self._saved = announced
+        if (sent := self._pictures_sent) != self._pictures_saved:
+            self._files.write(PICTURES_COUNT_FILE, self._camera_id, str(sent))
+            self._pictures_saved = sent
 
     def announce(self, event: str, snapshot: bytes | None) -> None:
         """The snapshot goes first, so that an automation on the event finds it."""
@@ -156,9 +161,11 @@ class MqttPublisher:
 
     def _send_picture(self, picture: Picture) -> None:
         """While the topic `picture` names a visit, the latest picture is that visit's."""
-        self.send(topics.PICTURE, json.dumps({"visit_id": None, "suggestion": None}))
+        self._pictures_sent += 1
+        about = {"visit_id": picture.visit_id, "suggestion": picture.suggestion, "number": self._pictures_sent}
+        self.send(topics.PICTURE, json.dumps(dict.fromkeys(about)))
         self.send(f"{topics.PICTURE}/{picture.visit_id}", picture.content)
-        self.send(topics.PICTURE, json.dumps({"visit_id": picture.visit_id, "suggestion": picture.suggestion}))
+        self.send(topics.PICTURE, json.dumps(about))
 
     def _waiting_payloads(self, waiting: Waiting | None) -> dict[str, str | bytes]:
         if not self.settings.teach:

@@ -1,6 +1,7 @@
 """Carries out the teaching commands of all cameras on the main thread, and keeps each one's waiting visitor."""
 
 import logging
+import math
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
@@ -19,7 +20,7 @@ from edge_app.service.entries import make_entry
 from edge_app.service.model_watcher import ModelWatcher
 from edge_app.service.spool import Spool
 from edge_app.service.teaching import Done, Teaching
-from edge_app.service.waiting import WaitingVisitors
+from edge_app.service.waiting import SETTLE_S, WaitingVisitors
 from edge_app.storage.layout import EXCHANGE_LOCK
 
 log = logging.getLogger(__name__)
@@ -35,6 +36,7 @@ class Teacher:
         self._teaching = Teaching(state_dir, watcher, spool)
         self._queue: deque[tuple[CameraService, Command, float]] = deque()
         self._waiting: dict[str, WaitingVisitors] = defaultdict(lambda: WaitingVisitors(spool))  # by camera id
+        self._undo_arrived = -math.inf  # the last one that was carried out
 
     def submit(self, camera: CameraService, command: Command) -> bool:
         """Called on a camera's thread. False if too many are waiting."""
@@ -48,7 +50,7 @@ class Teacher:
             try:
                 with self._locked():
                     self._refresh()
-                    done = self._carry_out(command, camera, cameras, now)
+                    done = self._carry_out(command, arrived, camera, cameras, now)
             except Fault as error:
                 if time.monotonic() < arrived + PATIENCE_S:
                     return
@@ -82,7 +84,7 @@ class Teacher:
         return lock(self._state_dir / EXCHANGE_LOCK, 0, "the laptop is busy with this door; try again")
 
     def _carry_out(
-        self, command: Command, camera: CameraService, cameras: Mapping[str, CameraService], now: float
+        self, command: Command, arrived: float, camera: CameraService, cameras: Mapping[str, CameraService], now: float
     ) -> Done:
         waiting = self._waiting[camera.id]
         if command.topic == topics.FORGET:
@@ -91,7 +93,9 @@ class Teacher:
             waiting.skip()
             return Done("Skipped; that visitor comes up again after the others.")
         if command.topic == topics.UNDO:
-            done = self._teaching.undo(now)
+            if arrived < self._undo_arrived + SETTLE_S:
+                raise BadInput("one answer has just been undone; to undo the one before it too, press again")
+            done, self._undo_arrived = self._teaching.undo(now), arrived
             waiting.show(done.visit_id)
             return done
         visit_id = waiting.shown_visit() if command.visit_id == SHOWN_VISIT else command.visit_id

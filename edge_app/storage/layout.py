@@ -7,6 +7,7 @@ DAEMON_LOCK, EXCHANGE_LOCK = "daemon.lock", "exchange.lock"
 SOCKET_FILE = "control"
 SWITCHED_OFF_FILE = "switched-off"  # the privacy switch; only whether it is there counts, so it cannot be damaged
 ANNOUNCED_FILE = "announced"  # the keys of entities that Home Assistant may know
+PICTURES_COUNT_FILE = "pictures-counted"  # so that after a restart no picture takes the place of a recent one
 PUBLISHED_FILE = "published"  # the topics that the cameras have had, until those no longer in use are cleared
 SPOOL_FOLDER = "spool"
 TAUGHT_FOLDER = "taught"

@@ -92,7 +92,12 @@ def test_the_waiting_visitor_stays_until_she_is_named_or_skipped(door, state, li
     pictures = [m.payload for m in listener.messages if m.topic == BASE + "waiting/picture"]
     assert pictures[-1] == b"" and pictures[-2] == pictures[-4] != pictures[-3]
     assert listener.status()["faces_waiting"] == 0
-    assert command(listener, "cmd/undo")["ok"] and waiting(listener) == one
+    before = len(listener.heard("result"))
+    for _ in range(2):  # a double tap
+        listener.send(BASE + "cmd/undo", "")
+    until(lambda: len(listener.heard("result")) == before + 2)
+    assert [json.loads(each)["ok"] for each in listener.heard("result")[before:]] == [True, False]
+    assert waiting(listener) == one and listener.status()["people"] == len(FAMILY) + 1
 
 
 def test_without_consent_nothing_is_taught_and_no_picture_leaves(door, state, stream, listener):
@@ -165,6 +170,7 @@ def test_two_strangers_together_each_get_their_own_picture_and_a_return_is_count
     door(**CONSENTS)
     stream.visit(STRANGER)
     assert until(listener.events)[0]["visits"] == 2
+    until(lambda: 3 in (json.loads(each)["number"] for each in listener.heard("picture")))
 
 
 def test_look_sees_who_has_not_moved_and_obeys_the_privacy_switch(door, stream, listener):

@@ -57,7 +57,7 @@ def is_greeted_next_time(home, stream, listener, person, name):
 def test_strangers_are_named_from_their_notifications(assistant, stream, listener, closing):
     home = assistant
     phone = closing(Phone(home))
-    options = {"people": ["Anna"], "grace": 1, "media_folder": str(home.folder / "media")}
+    options = {"people": ["Anna"], "grace": 1, "pictures_kept": 2, "media_folder": str(home.folder / "media")}
     home.automations.append(from_blueprint("name_visitor", visitor=VISITOR, phone=phone.device_id, **options))
     home.configure()
     home.call("automation", "reload")
@@ -72,6 +72,7 @@ def test_strangers_are_named_from_their_notifications(assistant, stream, listene
 
     stream.visit(FAMILY["Anna"], 3)
     (first,) = until(lambda: phone.notifications)
+    first_picture = home.request(first["data"]["image"])
     assert first["title"] == "A stranger is at the door"
     assert [each["title"] for each in first["data"]["actions"]] == ["This is Anna", "This is…", "Stranger"]
     until(lambda: listener.status()["faces_waiting"])
@@ -84,7 +85,9 @@ def test_strangers_are_named_from_their_notifications(assistant, stream, listene
     stream.play(scenes.doorway(together(STRANGER, FAMILY["Ben"]), 3))
     until(lambda: len(phone.notifications) == 2 and listener.status()["faces_waiting"] == 2)
     sent = {message.topic[-8:]: message.payload for message in listener.messages if "/door/picture/" in message.topic}
-    for notification in (first, *phone.notifications):
+    assert first_picture == sent.pop(first["data"]["tag"][-8:])
+    assert len(list((home.folder / "media" / "eigendoor").iterdir())) == 2
+    for notification in phone.notifications:
         assert home.request(notification["data"]["image"]) == sent.pop(notification["data"]["tag"][-8:])
     one, other = phone.notifications
     assert answer(one, "This is…", reply_text=ODD_NAME) == f"{ODD_NAME} is known from now on."
