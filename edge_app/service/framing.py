@@ -39,7 +39,7 @@ class Framing:
         """`sums` holds each stream's votes, and may outlive the program."""
         self._settings, self._sums, self._forced = settings, sums, settings.aspect_ratio
         self._size, self._key, self._sum = (0, 0), "", SETTLED_TRUE
-        self._space_id = ""  # of the voters' embeddings
+        self._projection = b""  # that made the voters' embeddings
         self._latest: tuple[SqueezeTrial, Face, float] | None = None  # where and when its face was last seen
         self._voters: deque[FloatArray] = deque(maxlen=MAX_VOTERS)
         self.recent: deque[Frame] = deque()  # as the camera sent them, from just before anything moved
@@ -95,8 +95,9 @@ class Framing:
 
     def _trial_of(self, face: Face, time: float, active: ActiveModel) -> SqueezeTrial:
         """By the face's place, since a squeezed face may never pass for a visit."""
-        if active.model.space_id != self._space_id:
-            self._space_id, self._latest = active.model.space_id, None
+        assert isinstance(recipe := active.model.recipe, DefaultRecipe)
+        if recipe.projection != self._projection:
+            self._projection, self._latest = recipe.projection, None
             self._voters.clear()
         trial, before, seen = self._latest or (None, face, time)
         if not trial or time - seen > CALM_S or abs(face.centre - before.centre) > face.size:
