@@ -41,7 +41,10 @@ def fit_views(gradients: FloatArray, aligned_faces: Sequence[AlignedFace]) -> Vi
     found, covered = (features @ views.space.view_rule.T).argmax(axis=1), VIEWS.index(COVERED_ABOVE)
     labels[(labels < covered) & (found >= covered)] = NO_VIEW
     views, features = _fit(gradients, np.where(held_out, NO_VIEW, labels))
-    limits = [np.quantile(features[held_out & (labels == view), view], FACES_KEPT) ** 0.5 for view in range(len(VIEWS))]
+    limits = [
+        np.quantile(features[_of_view(np.where(held_out, labels, NO_VIEW), view), view], FACES_KEPT) ** 0.5
+        for view in range(len(VIEWS))
+    ]
     rule = views.space.view_rule.copy()
     rule[covered:, -1] += COVERED_BIAS
     return replace(views, space=replace(views.space, max_distances=np.array(limits, np.float32), view_rule=rule))
@@ -61,11 +64,16 @@ def _nose(face: Face) -> float:
     return ((2 * nose - eye - other_eye) / (mouth + other_mouth - eye - other_eye)).real
 
 
+def _of_view(labels: IndexArray, view: int) -> IndexArray:
+    """Which faces stand for a view: its own, or all where a small set of photos has too few of those."""
+    return labels == view if np.count_nonzero(labels == view) > EIGENFACES else labels != NO_VIEW
+
+
 def _fit(gradients: FloatArray, labels: IndexArray) -> tuple[Views, FloatArray]:
     """Also returns every face's view_features."""
-    means = np.array([gradients[labels == view].mean(axis=0) for view in range(len(VIEWS))])
+    means = np.array([gradients[_of_view(labels, view)].mean(axis=0) for view in range(len(VIEWS))])
     variances, axes = zip(
-        *(np.linalg.eigh(np.cov(gradients[labels == view].T)) for view in range(len(VIEWS))), strict=True
+        *(np.linalg.eigh(np.cov(gradients[_of_view(labels, view)].T)) for view in range(len(VIEWS))), strict=True
     )
     stds = np.sqrt(np.array(variances)[:, : -EIGENFACES - 1 : -1].clip(1e-8)).astype(np.float32)  # eq. 1 to 3
     rows = (np.array(axes)[:, :, : -EIGENFACES - 1 : -1].swapaxes(1, 2) / stds[..., None]).astype(np.float32)
