@@ -95,7 +95,8 @@ class Framing:
 
     def _trial_of(self, face: Face, time: float, active: ActiveModel) -> SqueezeTrial:
         """By the face's place, since a squeezed face may never pass for a visit."""
-        assert isinstance(recipe := active.model.recipe, DefaultRecipe)
+        recipe = active.model.recipe
+        assert isinstance(recipe, DefaultRecipe)
         if recipe.projection != self._projection:
             self._projection, self._latest = recipe.projection, None
             self._voters.clear()

@@ -56,7 +56,7 @@ class SqueezeTrial:
         self._plain: list[Look] = []
         self._wide: list[Look] = []
         self.gains: list[float] = []
-        self.over = False
+        self.over = self._stranger = False
 
     @property
     def embedding(self) -> FloatArray:
@@ -86,18 +86,19 @@ class SqueezeTrial:
 
     def _vote(self, plain: Version, wide: Version, matcher: Matcher) -> Vote:
         gain, looks = float(np.mean(self.gains)), len(self.gains)
-        if gain <= -CLEAR_GAIN / min(looks, 2):
+        if gain <= -CLEAR_GAIN / min(looks, ROUND_LOOKS):
             return Vote.TRUE
         if looks % ROUND_LOOKS:
             return Vote.NONE
         return self._member_vote(plain, wide, matcher, gain) or (Vote.SQUEEZED if gain >= CLEAR_GAIN else Vote.NONE)
 
     def _member_vote(self, plain: Version, wide: Version, matcher: Matcher, gain: float) -> Vote:
-        if not matcher.people:
+        if self._stranger or not matcher.people:
             return Vote.NONE
         runs = [self._plain, self._wide]
         if verifier := self._analyser.verifier:
             runs = [[verifier.verify(v.look, v.picture, v.look.face)] if v.look else [] for v in (plain, wide)]
+        self._stranger = not any(matcher.match_looks(run).resembles for run in runs)  # and is not asked about again
         as_sent, widened = (matcher.nearest(aggregate_embeddings(run))[1] if run else 0 for run in runs)
         lead = (widened - as_sent) / matcher.calibration.pairs.std
         if abs(lead) < (LEAD_STDS if lead * gain > 0 else CONTRARY_LEAD_STDS):
