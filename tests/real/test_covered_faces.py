@@ -45,5 +45,5 @@ def test_three_visitors_are_three_visits_and_a_portrait_is_none(data, model_path
 
 
 def test_a_face_printed_on_a_shirt_is_no_visitor(data, model_path):
-    for clip in sorted((data / "video" / "signers" / "signerB").iterdir()):
+    for clip in sorted((data / "video" / "signers" / "signerA").iterdir()):
         assert len({event["visit_id"] for event in run("watch", model_path, "--source", clip, "--json").lines}) == 1

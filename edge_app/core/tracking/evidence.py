@@ -19,7 +19,7 @@ from edge_app.core.tracking.best_crops import BETTER, BestCrops, Crop
 
 KEPT_LOOKS, KEPT_SHARE = 5, 0.5  # the share is of the best one's quality
 ATTEMPTS = 2
-LOOKS_TO_NAME = 3  # by the first stage alone
+LOOKS_TO_NAME, SURE_SCORE = 3, 0.9  # by the first stage alone; from that score on, one look fewer will do
 LOOKS_TO_REPORT = 2  # anything seen fewer times than this is not taken for a face
 GOOD_QUALITY = 0.6
 CLEARLY_BETTER = 1.35  # times the quality of the last look that was verified
@@ -125,7 +125,8 @@ class Evidence:
             self._collect()
 
     def enough_to_name(self, urgent: bool) -> bool:
-        return bool(self.verified) or len(self.looks) >= (LOOKS_TO_REPORT if urgent else LOOKS_TO_NAME)
+        early = urgent or self.result.score >= SURE_SCORE
+        return bool(self.verified) or len(self.looks) >= (LOOKS_TO_REPORT if early else LOOKS_TO_NAME)
 
     def check_liveness(self, urgent: bool) -> bool | None:
         """Whether the face is real, or None until that is known. It takes one look, or two."""

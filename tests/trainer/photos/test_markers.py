@@ -77,7 +77,7 @@ def test_her_entity_in_home_assistant_stays_and_takes_the_new_name(house, start,
             each
             for config in configs
             for each in config["components"].values()
-            if ANNA_ID in each.get("state_topic", "")
+            if each.get("state_topic", "").endswith(f"person/{ANNA_ID}")
         ]
 
     start(stream.url, broker.port, state_dir=str(house.door))
