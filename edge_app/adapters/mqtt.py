@@ -82,7 +82,7 @@ class Broker:
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._inbox: dict[str, MQTTMessage] = {}
         self._queue: list[MQTTMessage] = []
-        self._waiting: dict[int | None, tuple[float, Sequence[Message]]] = {}
+        self._waiting: dict[int | None, tuple[float, Sequence[Message], Callable[[], None]]] = {}
         self._accepted = self._refused = False
         self.answered = threading.Event()  # the first attempt has ended, one way or the other
         self.connections = self.dropped = 0
@@ -149,18 +149,18 @@ class Broker:
             * bool(self._large & self._echoed)
         )
 
-    def send_fresh(self, messages: Sequence[Message]) -> None:
+    def send_fresh(self, messages: Sequence[Message], on_sent: Callable[[], None] = lambda: None) -> None:
         """Send now or never: a late "Anna is here" would open a door for nobody.
 
         A frozen broker's socket still takes data, and would deliver it on thawing. So the messages wait for the answer
-        to a request that changes nothing.
+        to a request that changes nothing. `on_sent` is called on the network's thread.
         """
         with self._lock:
             failed, number = self._client.unsubscribe(NO_TOPIC) if self._accepted else (True, None)
             if failed:
                 self._drop()
             else:
-                self._waiting[number] = (time.monotonic() + FRESH_S, messages)
+                self._waiting[number] = (time.monotonic() + FRESH_S, messages, on_sent)
 
     def received(self) -> list[MQTTMessage]:
         """Since the last call. A flood costs no memory: it is the newest on each topic, or else only so many."""
@@ -188,7 +188,7 @@ class Broker:
             time.sleep(0.005)
 
     def _expire(self, now: float) -> None:
-        for number in [number for number, (deadline, _) in self._waiting.items() if deadline < now]:
+        for number in [number for number, (deadline, *_) in self._waiting.items() if deadline < now]:
             del self._waiting[number]
             self._drop()
 
@@ -200,8 +200,12 @@ class Broker:
         self.receipts.note_alive()
         with self._lock:
             self._expire(time.monotonic())
-            for topic, payload in self._waiting.pop(number, (0, ()))[1]:
-                self.publish(topic, payload)
+            if number in self._waiting:
+                messages, on_sent = self._waiting[number][1:]
+                for topic, payload in messages:
+                    self.publish(topic, payload)
+                on_sent()
+                del self._waiting[number]  # last, since flush() waits for this
 
     def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
         message.payload = message.payload[: MAX_PACKET_BYTES + 1]  # enough to show that it is too long

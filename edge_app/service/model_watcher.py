@@ -69,7 +69,7 @@ class ModelWatcher:
             self._problems.report("model", f"{error}. The last good model stays")
             return None
         self._problems.report("model", "")
-        log.info("model %s, with %d people", model.id, len(model.people))
+        log.info("model %s, with %d %s", model.id, len(model.people), "person" if len(model.people) == 1 else "people")
         return model
 
     def _installed_networks(self) -> Networks | None:

@@ -5,6 +5,7 @@ import logging
 import math
 import re
 import time
+from collections import deque
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
@@ -61,7 +62,7 @@ class MqttPublisher:
         self._state: CameraState | None = None
         self._retained: dict[str, str | bytes] = {}
         self._form, self._form_sent = FORM_READY, -math.inf
-        self._last_event = ""
+        self._last_event, self._delivered = "", deque[str](maxlen=1)  # the network's thread adds to the second
         self._seen_before: dict[str, str] = {}  # by person's id, from earlier runs
 
     def commands(self) -> Commands:
@@ -94,6 +95,8 @@ class MqttPublisher:
         connections, now = self.broker.connections, time.monotonic()
         if picture := self.pictures.next(now):
             self._send_picture(picture)
+        if self._delivered:
+            self._last_event, self._stale_retained = self._delivered.pop(), True
         republish_all = self._ha_restarted or connections != self._connections or now >= self._republish_due
         form = FORM_SENT if now < self._form_sent + FORM_SENT_S else FORM_READY
         is_same, self._form = (state, form) == (self._state, self._form), form
@@ -136,12 +139,11 @@ class MqttPublisher:
             self._pictures_saved = sent
 
     def announce(self, event: str, snapshot: bytes | None) -> None:
-        """The snapshot goes first, so that an automation on the event finds it."""
+        """The snapshot goes first, so that an automation on the event finds it. A dropped event is never `last`."""
         self.broker.send_fresh(
-            [*([(self._base + topics.SNAPSHOT, snapshot)] if snapshot else []), (self._base + topics.EVENT, event)]
+            [*([(self._base + topics.SNAPSHOT, snapshot)] if snapshot else []), (self._base + topics.EVENT, event)],
+            partial(self._delivered.append, event),
         )
-        self._last_event = self._retained[topics.LAST] = event
-        self.broker.retain(self._base + topics.LAST, event)
 
     def close(self, state: CameraState) -> None:
         self.broker.flush()

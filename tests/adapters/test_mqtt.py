@@ -37,6 +37,8 @@ def test_a_broker_that_comes_back_gets_the_current_state_and_no_old_event(start,
     until(lambda: listener.status()["events_dropped"] == 1 and not listener.status()["problems"] and not stream.queue)
     stream.visit(FAMILY["Ben"])
     assert [event["name"] for event in until(listener.events)] == ["Ben"]
+    until(lambda: "Ben" in (listener.latest("last") or ""))
+    assert not any("Anna" in last for last in listener.heard("last"))
     kept = broker.retained()
     assert kept["eigendoor/door/availability"] == kept["eigendoor/door/camera"] == "online"
     assert "homeassistant/device/eigendoor_door/config" in kept
