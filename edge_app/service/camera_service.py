@@ -278,7 +278,7 @@ class CameraService:
         self._publisher.announce(self._json(event), jpeg(crop.picture) if crop else None)
         if crop and not result.person:
             scene = frame.colour if frame and self._publisher.settings.scene else None
-            suggestion = result.resembles.name if result.resembles and result.verdict == "unclear" else None
+            suggestion = result.suggestion.name if result.suggestion and result.verdict == "unclear" else None
             picture = Picture(self._writer.visit_id(event.visit), suggestion, portrait(crop.picture, scene))
             self._publisher.pictures.add(picture)
 

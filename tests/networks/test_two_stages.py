@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from edge_app.adapters.model_loader import make_pipeline, open_model
+from edge_app.cli import main
 from edge_app.core.arrays import l2_normalise
 from edge_app.core.frame import ColourFrame
 from edge_app.formats.spool_entry import decode_entry
@@ -114,11 +115,12 @@ def test_the_daemon_names_spools_a_stranger_and_never_spools_a_screen(verified, 
 def test_a_device_with_no_model_uses_its_own_networks(start, state, stream, broker, listener):
     (state / "model.eigen").unlink()
     (state / NETWORKS_FILE).write_bytes(stand_in_networks().encode())
-    start(stream.url, broker.port)
+    daemon = start(stream.url, broker.port)
     until(lambda: listener.latest("camera") == "online")
     stream.visit(STRANGER, 3)
     (entry,) = until(lambda: list(state.glob("spool/*.visit")), 40)
     assert len(decode_entry(entry.read_bytes()).mean_embedding) == LENGTH
+    assert "ms for the verifier's look" in run("doctor", "--config", daemon.config, main=main).out
 
 
 def test_a_dim_photo_is_brightened_for_the_verifier(verified):

@@ -1,5 +1,6 @@
 """A quick sample of the benchmark's checks, on real photos and video."""
 
+import shutil
 import threading
 from collections import Counter, defaultdict
 from contextlib import closing
@@ -39,6 +40,17 @@ def test_strangers_from_the_familys_own_camera_are_not_named(data, tmp_path):
     assert tally.named >= 0.93 * tally.family  # the benchmark measures 96%; these 100 trials vary by 2
     assert tally.strangers_named <= 0.003 * tally.strangers
     assert tally.misnamed == 0
+
+
+def test_the_built_in_network_sets_a_masked_photo_aside_and_calls_a_masked_face_unclear(data, tmp_path):
+    her, model = data / "test" / "mfr2" / "CarrieLam", tmp_path / "home.eigen"
+    shutil.copytree(her, tmp_path / "photos" / "Her", copy_function=shutil.copyfile)
+    (tmp_path / "photos" / "Her").chmod(0o700)
+    masked = sorted(her.glob("masked*"))
+    assert run("train", tmp_path / "photos", "-o", model).out.count("dress alike") == len(masked) > 0
+    assert [line["faces"][0]["reason"] for line in run("identify", model, *masked, "--json").lines] == [
+        "covered"
+    ] * len(masked)
 
 
 def test_pets_and_rooms_are_not_people(data, model_path):

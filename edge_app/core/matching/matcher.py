@@ -63,6 +63,11 @@ class MatchResult:
     def name(self) -> str | None:
         return self.person.name if self.person else None
 
+    @property
+    def suggestion(self) -> Person | None:
+        """Whose name to offer a user. Many a covered stranger cannot be ruled out, and is still like nobody."""
+        return self.resembles if self.score >= NEAR_MISS_SCORE else None
+
 
 class Matcher:
     """Open-set identification: one probe against every class vector."""

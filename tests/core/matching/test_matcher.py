@@ -89,6 +89,11 @@ def test_a_near_miss_is_unclear_and_says_what_is_wrong_with_the_look():
     assert with_near_miss().match_looks([masked]).reason == "covered"
 
 
+def test_a_face_that_is_only_not_ruled_out_gets_no_name_suggested():
+    far, near = (with_near_miss().match(like(ANNA, similarity), allowance=0.3) for similarity in (0.05, 0.28))
+    assert (far.verdict, far.suggestion, near.verdict, near.suggestion.name) == ("unclear", None, "unclear", "Anna")
+
+
 @pytest.mark.parametrize(
     ("of_look", "of_photos", "needed"),
     [(0, 0, 0.409), (0.06, 0, 0.409), (0.12, 0, 0.349), (0.2, 0, 0.309), (0.2, 0.15, 0.459)],

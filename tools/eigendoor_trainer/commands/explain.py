@@ -68,6 +68,9 @@ def _sentence(matcher: Matcher, look: Look | None, strictness: str) -> str:
     if not matcher.people:
         return "Unrecognised: nobody is enrolled."
     nearest = matcher.people[matcher.nearest(look.embedding, look.quality.allowance)[0]].name
+    if result.reason and not result.suggestion:
+        why = f", since the face is {REASONS[look.quality.defect]}" if look.quality.defect else ""
+        return f"Unclear: nobody matches, but a member cannot be ruled out{why}."
     if result.score < needed:
         shortfall = f"nearest to {nearest}, with a score of {result.score:.2f} where {needed:.2f} is needed"
         return f"Unclear, and not ruled out: {shortfall}." if result.reason else f"Unrecognised: {shortfall}."

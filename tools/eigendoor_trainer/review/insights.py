@@ -48,9 +48,9 @@ class Insights:
         return {
             "portraits": [[name, [token_of(sample.path) for sample in samples]] for name, samples in best.items()],
             "suggestions": [
-                [folder, {"name": result.resembles.name, "sure": bool(result.person)}]
+                [folder, {"name": result.suggestion.name, "sure": bool(result.person)}]
                 for folder, result in results.items()
-                if result.resembles
+                if result.suggestion
             ],
         }
 
