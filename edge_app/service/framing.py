@@ -27,7 +27,7 @@ NARROW, WIDE = 4 / 3, 16 / 9
 MIN_ASPECT, MAX_ASPECT, MAX_WIDTH = 0.85, 1.5, 1024
 # Sums of votes. Widening adds as much again, so that one odd face does not undo it.
 SETTLED_TRUE, WIDENED, SETTLED_WIDE = -3, 3, 12
-SAME_VOTER_FMR = 0.02  # lenient, since counting one narrow face twice is the worse mistake
+SAME_VOTER_FMR = {Vote.SQUEEZED: 0.02, Vote.TRUE: 1e-3}  # counting one narrow face twice is the worse mistake
 MAX_VOTERS = 50
 RECENT_FRAMES, RECENT_PIXELS = 12, 3_700_000  # the most that is kept: just over a second of a visit at 640x480
 FEW_FRAMES = 6  # unless a face seems squeezed. With 4, one more of 32 squeezed clips goes unnamed
@@ -107,8 +107,8 @@ class Framing:
         return trial
 
     def _count(self, vote: Vote, trial: SqueezeTrial, model: Model) -> None:
-        if vote in (Vote.TRUE, Vote.SQUEEZED):
-            alike = model.recipe.first_stage_calibration.pairs.threshold_at(SAME_VOTER_FMR)
+        if vote in SAME_VOTER_FMR:
+            alike = model.recipe.first_stage_calibration.pairs.threshold_at(SAME_VOTER_FMR[vote])
             if any(voter @ trial.embedding >= alike for voter in self._voters):
                 return
             self._voters.append(trial.embedding)

@@ -118,7 +118,7 @@ def _standing(
     return Appearance(name, sprite, [(start, x, 190, size), (start + stay, x, 190, size)])
 
 
-def _walking_up(name: str, sprite: ImageArray, start: float, stay: float, x: float = 320) -> Appearance:
+def walking_up(name: str, sprite: ImageArray, start: float, stay: float, x: float = 320) -> Appearance:
     there = start + 2
     return Appearance(
         name,
@@ -133,7 +133,7 @@ def _alone(cast: Cast, rng: random.Random) -> list[Appearance]:
         return [
             _standing(name, cast.sprite(name, rng), 2 + rng.random(), 1, rng.uniform(150, 490), rng.uniform(50, 130))
         ]
-    return [_walking_up(name, cast.sprite(name, rng), 2, rng.uniform(0.2, 3))]
+    return [walking_up(name, cast.sprite(name, rng), 2, rng.uniform(0.2, 3))]
 
 
 def _queue(cast: Cast, rng: random.Random, condition: str = "") -> list[Appearance]:
@@ -155,7 +155,7 @@ def _crossing(cast: Cast, rng: random.Random) -> list[Appearance]:
 def _following(cast: Cast, rng: random.Random) -> list[Appearance]:
     lag = rng.uniform(1.6, 2.6)
     return [
-        _walking_up(name, cast.sprite(name, rng), 2 + n * lag, 0.6, rng.uniform(260, 380))
+        walking_up(name, cast.sprite(name, rng), 2 + n * lag, 0.6, rng.uniform(260, 380))
         for n, name in enumerate(cast.anybody(rng, 3))
     ]
 
@@ -166,7 +166,7 @@ def _returning(cast: Cast, rng: random.Random) -> list[Appearance]:
     first = cast.sprite(name, rng)
     again = first if rng.random() < 0.5 else cast.sprite(name, rng)
     return [
-        _walking_up(name, first, 2, 1),
+        walking_up(name, first, 2, 1),
         _standing(name, again, 6 + away, 2, rng.uniform(150, 490), rng.uniform(70, 120)),
     ]
 
@@ -192,7 +192,7 @@ def _taking_a_place(cast: Cast, rng: random.Random) -> list[Appearance]:
 
 def _long_stay(cast: Cast, rng: random.Random) -> list[Appearance]:
     (name,) = cast.anybody(rng, 1)
-    return [_walking_up(name, cast.sprite(name, rng, rng.choice(["", "", MASK, SUNGLASSES])), 2, 20)]
+    return [walking_up(name, cast.sprite(name, rng, rng.choice(["", "", MASK, SUNGLASSES])), 2, 20)]
 
 
 KINDS: dict[str, Callable[[Cast, random.Random], list[Appearance]]] = {

@@ -2,26 +2,30 @@
 
 import contextlib
 import io
+import random
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, cast
 from unittest import mock
 
+import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
 from edge_app.adapters.cameras.video_file import VideoFile
 from edge_app.core.frame import ColourFrame, Frame
+from eigendoor_bench.accuracy import visit_scenes
+from eigendoor_bench.accuracy.trials import Trials
 from eigendoor_bench.accuracy.videos import standing_clip
-from eigendoor_bench.context import MOBILEFACENET, YUNET, Context
+from eigendoor_bench.accuracy.visits import cast_of
+from eigendoor_bench.context import BUILT_IN, MOBILEFACENET, YUNET, Context
 from eigendoor_bench.harness.cli import eigendoor, frames_of, ratio, table, train
 from eigendoor_bench.peers.reference_pipeline import load_reference_peer
 from eigendoor_bench.protocol import draw_households, photos_of
 from eigendoor_trainer import cli
 from eigendoor_trainer.drawing import plots
 from eigendoor_trainer.drawing.video_writer import writing_video
-from eigendoor_trainer.synthetic import scenes
 
 RUNS = 5
 
@@ -48,23 +52,35 @@ def cpu(context: Context) -> None:
         return
     video = context.data / "video"
     model = train(next(draw_households(photos_of(context.data, "lfw"), 1)).enrolled, context.folder())
-    larger = context.folder() / "larger.eigen"
-    eigendoor("train", model.with_name("photos"), "-o", larger, "--network", context.peers / MOBILEFACENET)
+    built_in = context.folder() / "built-in.eigen"
+    eigendoor("train", model.with_name("photos"), "-o", built_in, "--network", "builtin")
+    settled = context.folder() / "door.toml"
     clips = {
         "doorway": (video / "doorway.mp4", model),
-        "doorway, with `--network` MobileFaceNet": (video / "doorway.mp4", larger),
-        "one person walking up (made-up)": _walking(context),
+        "doorway, built-in network alone": (video / "doorway.mp4", built_in),
+        "a member walks up": _walking(context),
         "one person standing for a minute (made-up)": standing_clip(context),
         "waving trees": (video / "no_faces" / "trees.mp4", model),
         "traffic": (video / "no_faces" / "highway.mp4", model),
     }
     rows, leads = [], {}
     for label, (clip, used) in clips.items():
-        ours, theirs = np.array([(_ours(used, clip), _peer(context, clip)) for _ in range(RUNS)]).T
-        if used != larger:
-            leads[label] = float(np.median(theirs / ours))
-        rows.append([label, *(f"{1000 * np.median(times):.0f}" for times in (ours, theirs)), ratio(theirs / ours)])
-    columns = ["clip", "eigendoor, ms", "reference peer, ms", "times less CPU"]
+        height, width = next(frames_of(clip)).shape[:2]
+        settled.write_text(f'[camera]\nsource = "0"\naspect = "{width}:{height}"\n')
+        runs = [
+            (_ours(used, clip, "--config", str(settled)), _peer(context, clip), _ours(used, clip)) for _ in range(RUNS)
+        ]
+        ours, theirs, first = np.array(runs).T
+        leads[label] = float(np.median(theirs / ours))
+        times = (f"{1000 * np.median(each):.0f}" for each in (ours, theirs))
+        rows.append([label, *times, ratio(theirs / ours), ratio(theirs / first)])
+    columns = [
+        "clip",
+        "eigendoor, ms",
+        "reference peer, ms",
+        "times less CPU",
+        "while the picture's shape is being tried",
+    ]
     table(f"CPU of `eigendoor watch`, decoding and start-up aside: median (range) of {RUNS} runs", columns, rows)
     if context.chart:
         _chart(leads, context.chart)
@@ -72,7 +88,7 @@ def cpu(context: Context) -> None:
 
 def _chart(leads: dict[str, float], path: Path) -> None:
     with plots.plain_text():
-        figure = Figure((7.5, 2.5), layout="constrained")
+        figure = Figure((7.5, 2.8), layout="constrained")
         axes = figure.subplots()
         axes.bar_label(axes.barh(list(leads)[::-1], list(leads.values())[::-1], color=plots.GOOD), fmt=" %.1f")
         axes.axvline(1, color=plots.BAD, linestyle="--")
@@ -82,20 +98,27 @@ def _chart(leads: dict[str, float], path: Path) -> None:
 
 
 def _walking(context: Context) -> tuple[Path, Path]:
-    clip = context.folder() / "walking.mp4"
-    with writing_video(clip, scenes.FPS) as video:
-        for picture in scenes.doorway([scenes.walk_up(scenes.figure(11), 0.5, 0.5)], 5):
-            video.write(picture)
-    return clip, standing_clip(context)[1]
+    """A real face on a drawn body, as in the benchmark of visits."""
+    folder = context.data / "test" / "lfw"
+    cast = cast_of(Trials(context.priors[BUILT_IN], context), folder)[0]
+    room = cv2.resize(
+        next(frames_of(context.data / "video" / "doorway.mp4")), (visit_scenes.WIDTH, visit_scenes.HEIGHT)
+    )
+    caller = visit_scenes.walking_up(cast.members[0], cast.sprite(cast.members[0], random.Random(0)), 2, 2)
+    scene, clip = visit_scenes.Scene("", [caller], room, 0), context.folder() / "walking.mp4"
+    with writing_video(clip, 30) as video:
+        for seconds in np.arange(0, 8, 1 / 30).tolist():
+            video.write(scene.picture(seconds))
+    return clip, train({name: sorted((folder / name).iterdir())[-5:] for name in cast.members}, context.folder())
 
 
-def _ours(model: Path, clip: Path) -> float:
+def _ours(model: Path, clip: Path, *options: str) -> float:
     watch = Stopwatch()
     with (
         mock.patch.object(VideoFile, "take", watch.leaving_out(VideoFile.take)),
         contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO())),
     ):
-        if cli.main(["watch", str(model), "--source", str(clip), "--json"]):
+        if cli.main(["watch", str(model), "--source", str(clip), "--json", *options]):
             raise RuntimeError("eigendoor watch failed")
     return watch.spent
 
