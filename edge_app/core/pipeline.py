@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from edge_app.core.analyser import FaceAnalyser
@@ -65,7 +65,10 @@ class Pipeline:
         if self._flicker.is_dark(frame):
             return []
         self._stepped = time = frame.time
-        self.motion, self.faces = self._detector.step(frame, time - self._tracked <= HIDDEN_S), []
+        if self._tracker.only_follows(time):
+            self.motion, self.faces = replace(self.motion, regions=()), []
+        else:
+            self.motion, self.faces = self._detector.step(frame, time - self._tracked <= HIDDEN_S), []
         if not self._tracker.is_idle(self.motion):
             pyramid = Pyramid(frame.grey)
             for track in self._tracker.step(pyramid, frame, self.motion):

@@ -21,6 +21,10 @@ class SearchSchedule:
         self.warmed_up = self._persistent = False
         self._next = self._next_large = self._next_all = -math.inf
 
+    def rests(self, time: float) -> bool:
+        """Whether no motion could lead to a search now."""
+        return time < max(self._next, min(self._next_large, self._next_all)) and not self._persistent
+
     def due(self, motion: Motion, size: tuple[int, int], time: float, lost: Sequence[Box]) -> Motion | None:
         """What to search now, if anything. `lost` is where faces should be that have just been lost."""
         # After each new background the whole frame is searched once, for someone who holds nearly still.

@@ -84,6 +84,10 @@ class Tracker:
         self.tracks: list[Track] = []
         self._searches = SearchSchedule()
 
+    def only_follows(self, time: float) -> bool:
+        """Whether a step now would have no use for motion."""
+        return bool(self.tracks) and self._searches.rests(time)
+
     def is_idle(self, motion: Motion) -> bool:
         """Whether a step would have nothing to do, so that the full frame need not be touched."""
         return not (self.tracks or motion.regions) and motion.warmed_up == self._searches.warmed_up
