@@ -28,10 +28,14 @@ def int8_against_float(context: Context) -> None:
     names, rows = [name for name in SETS if name != NEAR_FRONTAL], []
     for label, pair in twins.items():
         both = [Trials(prior, context) for prior in pair]
-        same = [[a == b for a, b in zip(*(_verdicts(trials, name) for trials in both), strict=True)] for name in names]
-        rows.append([label, *(share(sum(own), len(own), 2) for own in (*same, [each for own in same for each in own]))])
-    table("int8 against float: the same verdict", ["", *(SETS[name] for name in names), "all pooled"], rows)
+        answers = [list(zip(*(_verdicts(trials, name) for trials in both), strict=True)) for name in names]
+        for what, part in ("verdict", slice(None)), ("name, or none", slice(1, None)):
+            same = [[a[part] == b[part] for a, b in own] for own in answers]
+            pooled = [each for own in same for each in own]
+            rows.append([f"{label}: the same {what}", *(share(sum(own), len(own), 2) for own in (*same, pooled))])
+    table("int8 against float", ["", *(SETS[name] for name in names), "all pooled"], rows)
 
 
-def _verdicts(trials: Trials, name: str) -> list[object]:
-    return [result and (result.verdict, result.name) for *_, result in trials.results(name, households=HOUSEHOLDS)]
+def _verdicts(trials: Trials, name: str) -> list[tuple[str | None, str | None]]:
+    results = (result for *_, result in trials.results(name, households=HOUSEHOLDS))
+    return [(result.verdict, result.name) if result else (None, None) for result in results]

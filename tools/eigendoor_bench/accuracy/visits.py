@@ -70,7 +70,7 @@ def count_visits(
         if time >= pipeline.due:
             events += pipeline.step(ColourFrame(frames(time), time))
             crops += [visit.evidence.best_crops.crops for visit in pipeline.visits.finished(time)]
-            named = ((who(time, seen.face), seen.result.name) for seen in pipeline.faces_in_view() if seen.result)
+            named = ((who(each.seen, each.face), each.result.name) for each in pipeline.faces_in_view() if each.result)
             inherited |= {caller for caller, name in named if caller and name not in (None, caller)}
     events += pipeline.finish()
     crops += [visit.evidence.best_crops.crops for visit in pipeline.visits.finished(math.inf)]
