@@ -34,6 +34,7 @@ class FaceInView:
     visit: int
     face: Face
     result: MatchResult | None  # None until the visit is decided, and while its name is not confirmed
+    seen: float  # when the face was there; a slow one is not looked for at every step
 
 
 class Pipeline:
@@ -93,9 +94,12 @@ class Pipeline:
     def faces_in_view(self) -> list[FaceInView]:
         return [
             FaceInView(
-                visit.id, visit.last.face, None if visit.state.person and not visit.present else visit.state.result
+                visit.id,
+                visit.last.face,
+                None if visit.state.person and (track.changed or not visit.present) else visit.state.result,
+                track.seen,
             )
-            for visit in self._visit_of.values()
+            for track, visit in self._visit_of.items()
             if visit.evidence.is_face and visit.last.time == self._stepped
         ]
 
@@ -103,7 +107,9 @@ class Pipeline:
         if track not in self._visit_of:
             self._visit_of[track] = self.visits.begin(Sighting(track.began, track.face))
         visit = self._visit_of[track]
-        if track.seen == frame.time and (track.jumped or _wants_look(visit, track.face, frame.time)):
+        doubted = track.jumped or (track.changed and bool(visit.state.person or not track.walking))
+        if track.seen == frame.time and (doubted or _wants_look(visit, track.face, frame.time)):
+            track.changed = False
             if look := self._look(pyramid, track.face):
                 cut = partial(self._cut, look, frame)
                 if not self.visits.add(visit, look, cut, frame.time, track.jumped):

@@ -47,3 +47,7 @@ def test_three_visitors_are_three_visits_and_a_portrait_is_none(data, model_path
 def test_a_face_printed_on_a_shirt_is_no_visitor(data, model_path):
     for clip in sorted((data / "video" / "signers" / "signerA").iterdir()):
         assert len({event["visit_id"] for event in run("watch", model_path, "--source", clip, "--json").lines}) == 1
+
+
+def test_a_caller_who_hardly_moves_gives_an_event(data, model_path):
+    assert len(run("watch", model_path, "--source", data / "video" / "talking" / "pwij3p.mp4", "--json").lines) == 1

@@ -51,3 +51,8 @@ def test_a_member_in_infrared_is_still_named(signers, tmp_path):
 
 def test_the_demo_names_its_family(tmp_path):
     assert run("demo", tmp_path / "demo").code == 0
+
+
+def test_cars_are_no_visitors_and_a_talking_head_is(data, signers):
+    assert told(signers[0], data / "video" / "no_faces" / "highway.mp4") == []
+    assert len(told(signers[0], data / "video" / "talking" / "pwij3p.mp4")) == 1

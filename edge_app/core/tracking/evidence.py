@@ -20,7 +20,7 @@ from edge_app.core.tracking.best_crops import BETTER, BestCrops, Crop
 KEPT_LOOKS, KEPT_SHARE = 5, 0.5  # the share is of the best one's quality
 ATTEMPTS = 2
 LOOKS_TO_NAME, SURE_SCORE = 3, 0.9  # by the first stage alone; from that score on, one look fewer will do
-LOOKS_TO_REPORT = 2  # anything seen fewer times than this is not taken for a face
+LOOKS_TO_REPORT = 2  # anything confidently seen fewer times than this is not taken for a face
 GOOD_QUALITY = 0.6
 CLEARLY_BETTER = 1.35  # times the quality of the last look that was verified
 FAR_BETTER = 2.0  # the same, if that look was nowhere near any member
@@ -61,7 +61,7 @@ class Evidence:
         self.result = MatchResult("unclear", reason="indistinct")
         self.count, self.is_face = 0, False
         self.first_clear = self.improved = math.inf
-        self._confident, self._rank = False, (False, 0.0)
+        self._confident, self._rank = 0, (False, 0.0)
         self._sent: list[Crop] = []  # to the verifier
         self._sent_at, self._asked_at = -math.inf, (0, 0)
         self._log_odds: dict[Crop, float] = {}
@@ -88,8 +88,8 @@ class Evidence:
 
     def add(self, look: Look, cut: Callable[[], Crop], time: float, judge: bool = True) -> None:
         """Without `judge`, the verdict is final, and the look can only be kept as a picture."""
-        self.count, self._confident = self.count + 1, self._confident or look.face.confident
-        self.is_face |= self._confident and self.count >= LOOKS_TO_REPORT
+        self.count, self._confident = self.count + 1, self._confident + look.face.confident
+        self.is_face |= self._confident >= LOOKS_TO_REPORT
         if judge:
             self._keep(look, time)
         self.best_crops.offer(look, cut)

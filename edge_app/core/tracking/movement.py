@@ -13,7 +13,7 @@ from edge_app.core.imaging.geometry import as_matrix
 from edge_app.core.imaging.pyramid import Pyramid
 
 FACE_PX, REACH_PX = 40, 6  # a face is compared at this size, and at up to this shift
-MIN_SHIFT_PX = 0.45  # at that size: twice what noise and a change of light give
+MIN_SHIFT_PX = 0.33  # at that size: half as much again as noise and a change of light give
 MIN_GROWTH = 1.12  # of a face that comes straight at the camera
 STILL_CORRELATION = 0.3  # with less than this in its old place, a face has left it
 KNOCK_SHARE = 0.6  # a shift of the whole picture explains the change if it leaves under this share of it

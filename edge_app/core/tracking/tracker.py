@@ -26,6 +26,7 @@ MISSED_STEP_S = 0.3
 DOUBTFUL_LOGIT, PRINT_TIMES, WORN_S = 8.0, 1.6, 1.0
 THUMBNAIL_PX = 16
 JUMP_CORRELATION = 0.85  # between thumbnails of one step and the next; below it, this may be another face
+CHANGE_CORRELATION = 0.95  # two people at one camera can be nearly this alike, so below it a look is worth its cost
 # A walker's face changes with every step, and nobody takes a walker's place in mid-stride.
 WALKING_SIZES, WALKING_JUMP_CORRELATION = 0.7, 0.55
 
@@ -42,6 +43,7 @@ class Track:
     confirmed: bool = False  # it has moved once, and is followed from then on
     thumbnail: FloatArray | None = None
     jumped: bool = False  # in the latest step
+    changed: bool = False  # less than a jump, since the last look at it
     worn: float = -math.inf  # when it last seemed to be on somebody's shirt
     awaited: bool = False  # a verdict is waiting for its next look
 
@@ -170,4 +172,6 @@ def _watch_for_jump(track: Track, pyramid: Pyramid) -> None:
     values = cv2.LUT(pyramid.crop(matrix, THUMBNAIL_PX, THUMBNAIL_PX), LOG_LEVELS).ravel()
     before, track.thumbnail = track.thumbnail, l2_normalise(values - values.mean())
     least = WALKING_JUMP_CORRELATION if track.walking else JUMP_CORRELATION
-    track.jumped |= before is not None and float(before @ track.thumbnail) < least
+    correlation = 1.0 if before is None else float(before @ track.thumbnail)
+    track.jumped |= correlation < least
+    track.changed |= correlation < CHANGE_CORRELATION

@@ -19,6 +19,7 @@ from edge_app.core.matching.matcher import Matcher, MatchResult, Person, aggrega
 from edge_app.core.tracking import continuity
 from edge_app.core.tracking.best_crops import Crop
 from edge_app.core.tracking.evidence import CLEARLY_BETTER, GOOD_QUALITY, LOOKS_TO_REPORT, Evidence, Judges
+from edge_app.core.tracking.tracker import DOUBTFUL_LOGIT
 from edge_app.core.tracking.visit_state import FLAT, KNOWN, OPEN, VisitState
 
 PATIENCE_S = 0.7  # from the first clear look to "unrecognised", which leaves time to announce it within a second
@@ -115,7 +116,7 @@ class Visits:
         visit.looked = time
         if not visit.state.final or (visit.confirmed == time and visit.hand_over_due < math.inf):
             visit.evidence.add(look, cut, time, judge=not visit.state.final)
-            visit.evidence.is_face |= look.face.confident and time - visit.first.time >= MIN_STAY_S  # followed so long
+            visit.evidence.is_face |= look.face.confidence >= DOUBTFUL_LOGIT and time - visit.first.time >= MIN_STAY_S
         return True
 
     def miss(self, visit: Visit, time: float, jumped: bool) -> None:
