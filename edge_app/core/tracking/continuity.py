@@ -15,7 +15,7 @@ from edge_app.core.arrays import FloatArray
 from edge_app.core.look import Look
 
 # The agreement that is needed. Chosen on the benchmark of visits, with faces from the training sets.
-SAME_TRACK = 0.53  # for a clear look to stay in its visit
+SAME_TRACK = 0.5  # for a clear look to stay in its visit
 AFTER_JUMP = 0.78  # for any look, after a sudden change of appearance
 WALKING_SAME_TRACK, WALKING_AFTER_JUMP = 0.3, 0.4  # the same two in mid-stride, where light and pose change fast
 CONFIRMS = 0.55  # for a look to confirm a name, with the looks that earned it
