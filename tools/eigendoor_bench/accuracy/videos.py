@@ -72,6 +72,7 @@ def _strangers(context: Context) -> list[str]:
 
 
 def _standing(context: Context) -> list[list[str]]:
+    """A drawn face may well be called flat, so liveness is off."""
     clip, model = standing_clip(context)
     analyser = open_model(model)[1]
     greys = (cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) for frame in frames_of(clip))
@@ -80,7 +81,7 @@ def _standing(context: Context) -> list[list[str]]:
     )
     rows = []
     for who, used in (("family", model), ("a stranger", PRIOR_PATH)):
-        events = [line.split() for line in eigendoor("watch", used, "--source", clip).splitlines()]
+        events = [line.split() for line in eigendoor("watch", used, "--source", clip, "--no-liveness").splitlines()]
         times = [60 * int(when[:2]) + float(when[3:]) - first / scenes.FPS for when, *_ in events]
         result = ", ".join(
             f"{e[1]} {time:.1f} s after the first clear frame" for e, time in zip(events, times, strict=True)
