@@ -44,7 +44,8 @@ class FaceAnalyser:
 
     def first_stage_looks(self, photo: ImageArray) -> list[Look]:
         pyramid = Pyramid(as_grey(photo))
-        looks = (self.look(pyramid, face) for face in self.locator.find(pyramid))
+        faces = self.locator.find(pyramid)
+        looks = (self.look(pyramid, face) for face in faces if not any(map(face.is_worn_by, faces)))
         return sorted(filter(None, looks), key=lambda look: -look.face.size)
 
     def look(self, pyramid: Pyramid, face: Face) -> Look | None:

@@ -10,6 +10,9 @@ from edge_app.core.arrays import FloatArray
 Box = tuple[float, float, float, float]
 """x, y, width and height in pixels."""
 
+DOUBTFUL_LOGIT = 8.0  # nearly every bare, clear face reaches this
+PRINT_TIMES = 1.6
+
 
 @dataclass(frozen=True, eq=False)
 class Face:
@@ -53,3 +56,10 @@ class Face:
     def overlaps(self, other: "Face") -> bool:
         """Too close to be two faces."""
         return abs(self.centre - other.centre) < 0.42 * max(self.size, other.size)
+
+    def is_worn_by(self, wearer: "Face") -> bool:
+        """A doubtful face, much larger than one just above it, is printed on that person's shirt."""
+        if self.confidence >= DOUBTFUL_LOGIT or self.size < PRINT_TIMES * wearer.size:
+            return False
+        below = (self.centre - wearer.centre) / wearer.size
+        return abs(below.real) < 1 and 1.5 < below.imag < 4

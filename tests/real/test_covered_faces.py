@@ -8,6 +8,7 @@ import pytest
 
 from edge_app.adapters.model_loader import make_analyser
 from eigendoor_bench.accuracy.copies import MASK, SUNGLASSES, harder_copy
+from eigendoor_bench.harness.cli import frames_of
 from support.cli import identify, run
 
 
@@ -51,3 +52,9 @@ def test_a_face_printed_on_a_shirt_is_no_visitor(data, model_path):
 
 def test_a_caller_who_hardly_moves_gives_an_event(data, model_path):
     assert len(run("watch", model_path, "--source", data / "video" / "talking" / "pwij3p.mp4", "--json").lines) == 1
+
+
+def test_a_face_printed_on_a_shirt_is_no_face_in_a_photo(data, prior):
+    analyser = make_analyser(prior)
+    for clip in sorted((data / "video" / "signers" / "signerA").iterdir()):
+        assert all(look.face.size < 100 for look in analyser.looks(next(frames_of(clip))))

@@ -22,8 +22,7 @@ CONFIRMING_STEPS, CONFIRM_WITHIN_S = 2, 2.0  # a track counts once its face has 
 STEP_S = 0.095  # a walking face moves less than half its width in this time, so one crop finds it again
 SLOW_STEP_S, SLOW_SIZES = 0.19, 1.5  # for a face that moves less than this many of its sizes a second
 MISSED_STEP_S = 0.3
-# A doubtful face, much larger than one just above it, is printed on that person's shirt.
-DOUBTFUL_LOGIT, PRINT_TIMES, WORN_S = 8.0, 1.6, 1.0
+WORN_S = 1.0  # a face is taken for a print on a shirt for this long after it last seemed so
 THUMBNAIL_PX = 16
 JUMP_CORRELATION = 0.85  # between thumbnails of one step and the next; below it, this may be another face
 CHANGE_CORRELATION = 0.95  # two people at one camera can be nearly this alike, so below it a look is worth its cost
@@ -113,7 +112,7 @@ class Tracker:
                 track.confirmed |= track.moved
             if track.confirmed:
                 _watch_for_jump(track, pyramid)
-            if any(_is_worn_by(track.face, other.face) for other in self.tracks):
+            if any(track.face.is_worn_by(other.face) for other in self.tracks):
                 track.worn = time
         self.tracks = [
             track
@@ -137,13 +136,6 @@ class Tracker:
                 if face is not track.face:
                     track.update(face, time)
         return visible
-
-
-def _is_worn_by(face: Face, wearer: Face) -> bool:
-    if face.confidence >= DOUBTFUL_LOGIT or face.size < PRINT_TIMES * wearer.size:
-        return False
-    below = (face.centre - wearer.centre) / wearer.size
-    return abs(below.real) < 1 and 1.5 < below.imag < 4
 
 
 def _match_lost_track(lost: Sequence[Track], face: Face, time: float) -> Track | None:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from edge_app.core.face import Face
+from edge_app.core.face import DOUBTFUL_LOGIT, Face
 from edge_app.core.look import Look
 from edge_app.core.matching import rates
 from edge_app.core.matching.calibration import ImpostorDistribution
@@ -19,7 +19,6 @@ from edge_app.core.matching.matcher import Matcher, MatchResult, Person, aggrega
 from edge_app.core.tracking import continuity
 from edge_app.core.tracking.best_crops import Crop
 from edge_app.core.tracking.evidence import CLEARLY_BETTER, GOOD_QUALITY, LOOKS_TO_REPORT, Evidence, Judges
-from edge_app.core.tracking.tracker import DOUBTFUL_LOGIT
 from edge_app.core.tracking.visit_state import FLAT, KNOWN, OPEN, VisitState
 
 PATIENCE_S = 0.7  # from the first clear look to "unrecognised", which leaves time to announce it within a second
