@@ -27,8 +27,7 @@ def pairs(model_path: Path, picture: ImageArray, peers_folder: Path) -> dict[str
     """Ours and the peer's, on a 640x480 frame with a face in it. Both search from half size, so for the same faces."""
     (model, analyser), yunet = open_model(model_path), recognisers.YuNet(peers_folder / YUNET)
     grey, half = ColourFrame(picture, 0).grey, cv2.resize(picture, (320, 240))
-    first = analyser.first_stage_looks(grey)[0]
-    face, row, pyramid = first.face, 2 * yunet.find(half)[0], Pyramid(grey)
+    face, row, pyramid = analyser.first_stage_looks(grey)[0].face, 2 * yunet.find(half)[0], Pyramid(grey)
     pipeline, clock = make_pipeline(model), itertools.count(step=0.2)
     noise = np.random.default_rng(0).normal(0, 2, (4, *picture.shape))
     stills = itertools.cycle([(picture + each).clip(0, 255).astype(np.uint8) for each in noise])
@@ -52,7 +51,7 @@ def pairs(model_path: Path, picture: ImageArray, peers_folder: Path) -> dict[str
     }
     if verifier := analyser.verifier:
         found["the verifier, against int8 MobileFaceNet"] = (
-            lambda: verifier.verify(first, picture, face),
+            lambda: verifier.features(picture, face),
             lambda: embed(picture, row),
         )
     with suppress(ImportError):
