@@ -55,14 +55,14 @@ class FaceAnalyser:
 
     def quick_look(self, pyramid: Pyramid, face: Face) -> Look | None:
         """At a third of the cost, with the landmarks that following the face has given."""
-        return self.descriptor.describe(face, _look_crop(pyramid, face), pyramid, quick=True)
+        return self.descriptor.describe(face, look_crop(pyramid, face), pyramid, quick=True)
 
 
 def align(locator: Locator, pyramid: Pyramid, face: Face) -> tuple[Face, ImageArray] | None:
     """The face with its landmarks settled, and its (64, 64) crop."""
     refined = locator.refine_landmarks(pyramid, face)
-    return (refined, _look_crop(pyramid, refined)) if refined else None
+    return (refined, look_crop(pyramid, refined)) if refined else None
 
 
-def _look_crop(pyramid: Pyramid, face: Face) -> ImageArray:
+def look_crop(pyramid: Pyramid, face: Face) -> ImageArray:
     return pyramid.crop(estimate_transform(face.landmarks, TEMPLATE), LOOK_PX, LOOK_PX)

@@ -9,7 +9,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from edge_app.core.analyser import FaceAnalyser
+from edge_app.core.analyser import FaceAnalyser, look_crop
 from edge_app.core.arrays import FloatArray, ImageArray
 from edge_app.core.embedding.descriptor import GradientDescriptor
 from edge_app.core.embedding.face_space import view_features
@@ -17,7 +17,6 @@ from edge_app.core.embedding.gradients import gradients
 from edge_app.core.embedding.quality import pose
 from edge_app.core.face import Face
 from edge_app.core.frame import Frame
-from edge_app.core.imaging.geometry import LOOK_PX, TEMPLATE, estimate_transform
 from edge_app.core.imaging.pyramid import Pyramid
 from edge_app.core.look import FACE_ON, Look
 from edge_app.core.matching.matcher import Matcher, aggregate_embeddings
@@ -113,7 +112,7 @@ class SqueezeTrial:
         if not (found := moved if frame.size == seen_in.size else locator.refine(pyramid, moved)):
             return None
         found = locator.refine_landmarks(pyramid, found) or found  # the finder may doubt a face in the wrong shape
-        crop = pyramid.crop(estimate_transform(found.landmarks, TEMPLATE), LOOK_PX, LOOK_PX)
+        crop = look_crop(pyramid, found)
         return Version(self._analyser.descriptor.describe(found, crop, pyramid), frame.grey, self._log_distance(crop))
 
     def _log_distance(self, crop: ImageArray) -> float:
