@@ -142,13 +142,21 @@ class Matcher:
         return MatchResult("unrecognised", None, score, resembles=person if score >= NEAR_MISS_SCORE else None)
 
     def _normalised(self, similarities: FloatArray, allowance: float) -> FloatArray:
-        """The scores that names rest on. A poor look's allowance comes off the margin, and never off the threshold."""
-        penalty = self.calibration.shared_allowance_penalty * np.minimum(allowance, self.classes.allowances)
-        return similarities - self.classes.score_offsets - np.maximum(self.classes.margins - relief(allowance), penalty)
+        """The scores that names rest on."""
+        classes, penalty = self.classes, self.calibration.shared_allowance_penalty
+        needed = above_threshold(classes.margins, allowance, classes.allowances, penalty)
+        return similarities - classes.score_offsets - needed
 
     def _fpir(self, normalised_score: float, attempts: float) -> float:
         """Every class vector is one more chance for a stranger, so a large household needs a closer match."""
         return min(1.0, self.calibration.classes.false_match_rate(normalised_score) * self._named.size * attempts)
+
+
+def above_threshold(
+    margins: FloatArray, allowance: float | FloatArray, class_allowances: FloatArray, penalty: float
+) -> FloatArray:
+    """How much more than the threshold a name needs. A poor look's allowance comes off the margin, never off that."""
+    return np.maximum(margins - relief(allowance), penalty * np.minimum(allowance, class_allowances))
 
 
 def relief(allowance: float | FloatArray) -> FloatArray:

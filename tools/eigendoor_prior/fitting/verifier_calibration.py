@@ -15,7 +15,7 @@ from edge_app.core.embedding.verifier import Allowances, is_dim, with_features
 from edge_app.core.look import FACE_ON, TURNED, VIEWS, Look
 from edge_app.core.matching.calibration import Calibration, ImpostorDistribution
 from edge_app.core.matching.class_vectors import USUAL_CLASS_VECTORS, person_vectors
-from edge_app.core.matching.matcher import relief
+from edge_app.core.matching.matcher import above_threshold, relief
 from edge_app.core.matching.rates import DEFAULT_STRICTNESS, TARGET_FPIR
 from eigendoor_prior.data.aligned_faces import CLEAN, AlignedFace
 from eigendoor_prior.data.dataset import FAIRFACE, FIW
@@ -124,9 +124,8 @@ def calibrate_verifier(
     calibration = Calibration(_pair_distribution(trials), classes, 0.0, 0.0, near_miss, kin[0], kin[1])
 
     def scores(pairs: _Pairs, penalty: float) -> FloatArray:
-        """As a Matcher normalises them."""
         own, margins = trials.allowances[pairs.looks], calibration.kin_thresholds(pairs.lengths) - threshold
-        return pairs.similarities - np.maximum(margins - relief(own), penalty * np.minimum(own, pairs.class_allowances))
+        return pairs.similarities - above_threshold(margins, own, pairs.class_allowances, penalty)
 
     def worst(penalty: float) -> float:
         return max(_quantile(case.impostors, LOOKALIKES_FPIR, scores(case.impostors, penalty)) for case in cases)
