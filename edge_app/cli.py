@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from edge_app import VERSION
+from edge_app.adapters.imports import import_sparingly
 from edge_app.console import Parser, run
 from edge_app.settings import CONFIG_PATH
 
@@ -50,6 +51,7 @@ def _dispatch(args: argparse.Namespace) -> int | None:
 
             health(args.config)
         case _:
+            import_sparingly()
             from edge_app.daemon import serve
 
             _start_log()

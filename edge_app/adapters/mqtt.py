@@ -240,10 +240,11 @@ class Broker:
     def _on_connect_fail(self, _client: Client, _data: Any) -> None:
         error = sys.exception()  # paho calls this while it handles the error, and does not pass it on
         self._accepted = False
-        if isinstance(error, ssl.SSLCertVerificationError):
+        tls = self._settings.tls  # without it, ssl is never loaded
+        if tls and isinstance(error, ssl.SSLCertVerificationError):
             remedy = "check mqtt.ca_file, that mqtt.host is the name in the certificate, and the clock"
             self._fail(f"has a certificate that cannot be trusted ({error.verify_message}); {remedy}")
-        elif isinstance(error, ssl.SSLError | ConnectionResetError):
+        elif isinstance(error, ConnectionResetError) or (tls and isinstance(error, ssl.SSLError)):
             self._fail("did not complete TLS; check mqtt.tls, mqtt.port and mqtt.cert_file")
         else:
             self._fail("cannot be reached; check mqtt.host and mqtt.port")
@@ -269,7 +270,7 @@ def _disable_nagle(_client: Client, _data: Any, connection: Any) -> None:
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
-def tls_context(settings: MqttSettings) -> ssl.SSLContext:
+def tls_context(settings: MqttSettings) -> "ssl.SSLContext":
     """The broker's certificate and name are always checked. Raises BadInput if a file is bad."""
     keys = "mqtt.ca_file"
     try:

@@ -138,7 +138,7 @@ class Demuxer:
 class _Body:
     """An answer as the file that PyAV reads. It gives what has arrived, with no wait for more, and ends on a fault."""
 
-    def __init__(self, response: http.client.HTTPResponse | None, name: str) -> None:
+    def __init__(self, response: "http.client.HTTPResponse | None", name: str) -> None:
         self._response, self.name = response, name
 
     def read(self, size: int) -> bytes:

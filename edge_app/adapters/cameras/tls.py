@@ -1,5 +1,7 @@
 """TLS to a network camera. It is done here, since FFmpeg checks nothing by default and cannot pin a certificate."""
 
+from __future__ import annotations  # so that ssl is loaded only when it is used
+
 import hashlib
 import logging
 import select

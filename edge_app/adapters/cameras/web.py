@@ -1,12 +1,14 @@
 """HTTP and HTTPS requests to a camera, with Basic and Digest logins."""
 
+from __future__ import annotations  # so that http.client is loaded only when it is used
+
 import base64
 import hashlib
 import http.client
 import os
+import urllib.request
 from http import HTTPStatus
 from urllib.parse import SplitResult, quote, urljoin, urlsplit
-from urllib.request import parse_http_list
 
 from edge_app.adapters.cameras import tls
 from edge_app.adapters.cameras.failures import refusal
@@ -111,7 +113,7 @@ def _challenge(offers: list[str]) -> dict[str, str]:
     """The fields of the first Digest offer that can be met. Failing that none, for Basic."""
     for offer in offers:
         scheme, _, rest = offer.partition(" ")
-        pairs = (pair.partition("=") for pair in parse_http_list(rest))
+        pairs = (pair.partition("=") for pair in urllib.request.parse_http_list(rest))
         fields = {key.strip().lower(): value.strip().strip('"') for key, _, value in pairs}
         if scheme.lower() == "digest" and fields.get("algorithm", "MD5").upper() in _DIGESTS:
             return fields
