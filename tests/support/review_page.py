@@ -36,10 +36,11 @@ class ReviewPage:
         self.page.evaluate("new Promise((done) => setTimeout(done, 600))")
 
     def press(self, *keys):
-        """Each with a look before it."""
+        """Each with a look before it, and a pause after it."""
         for key in keys:
             self.look()
             self.keyboard.press(key)
+            self.page.clock.run_for(2000)
 
     @contextlib.contextmanager
     def in_no_time(self):

@@ -89,7 +89,7 @@ def test_a_second_click_or_key_never_files_the_next_visitor(house, visits, page)
         assert page.button("File 2 visits as a stranger").bounding_box()["y"] == box["y"]
         page.page.mouse.dblclick(box["x"] + 9, box["y"] + 9)
         page.keyboard.press("s")
-        clock.run_for(400)
+        clock.run_for(2000)
         expect(page.message).to_contain_text("The page had just changed, so nothing was done")
     with page.slow_server():
         page.button("File 2 visits as a stranger").dblclick()
@@ -130,6 +130,27 @@ def test_no_letter_of_a_name_is_lost_to_a_shortcut_that_it_begins_with(house, pa
         field.fill("")
         page.keyboard.press("Escape")
     assert house.files() == before
+
+
+def test_a_slow_typists_name_is_no_shortcut_and_enter_does_one_at_once(house, page):
+    before, pending = house.files(), page.page.locator("#pending")
+    field = page.card("visitor-1").get_by_label("Name")
+    with page.in_no_time() as clock:
+        for name in ("sam", "xavier", "max", "ulla", "jane"):
+            for letter in name:
+                page.keyboard.press(letter)
+                clock.run_for(1200)
+            expect(field).to_have_value(name)
+            field.fill("")
+            page.keyboard.press("Escape")
+        page.keyboard.press("s")
+        expect(pending).to_contain_text("File 3 visits as a stranger")
+        page.keyboard.press("Escape")
+        clock.run_for(2000)
+        expect(pending).to_be_hidden()
+        assert house.files() == before
+        page.keyboard.type("x\n")
+        expect(page.message).to_have_text("Filed 3 visits of visitor-1 as not a face.")
 
 
 def test_an_action_or_a_change_from_outside_leaves_other_cards_picks_and_typing(house, page):
@@ -188,7 +209,7 @@ def test_a_held_key_undoes_one_action_and_undo_says_when_it_can_do_nothing(house
     with page.in_no_time() as clock:
         for _ in range(5):
             page.keyboard.down("u")
-            clock.run_for(1000)
+            clock.run_for(2000)
             page.shows("visitor-2")
     expect(page.button("Undo “3 visits as a stranger”")).to_be_enabled()
     assert (len(contents(house.photos / "_strangers")), len(contents(house.photos / "Pat"))) == (6, 2)

@@ -72,11 +72,15 @@ export class Card {
     this.#label();
   }
 
+  // What a shortcut would do, if anything.
+  actionOf(key) {
+    const button = this.#buttons[key];
+    return button?.checkVisibility() && !button.disabled ? button.firstChild.textContent : "";
+  }
+
   // A shortcut that was pressed at the time `at`.
   press(key, at) {
-    const pressed = this.#buttons[key];
-    if (!pressed?.checkVisibility() || pressed.disabled) return;
-    if (this.#hasBeenSeen(at, key === "a" ? this.#personAt : 0)) pressed.onclick();
+    if (this.actionOf(key) && this.#hasBeenSeen(at, key === "a" ? this.#personAt : 0)) this.#buttons[key].onclick();
   }
 
   reveal() {
