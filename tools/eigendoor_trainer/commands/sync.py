@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from edge_app.adapters.files import flush_folder, make_folder, remove_partial_files, write_atomically
+from edge_app.adapters.files import flush_folder, make_folder, remove_partial_files
 from edge_app.errors import BadInput, Fault
 from edge_app.formats.exchange import DeleteEntries, FetchEntries, ListEntries
 from edge_app.formats.file_names import by_occasion
@@ -76,7 +76,7 @@ def _fetch(device: Device, root: Path) -> Counter[str]:
                 path = inbox.arrival_path(root, entry, number)
                 if f"{entry.id}-{number}" not in on_disk:
                     make_folder(path.parent)
-                    write_atomically(path, crop, flush=False)
+                    inbox.write_crop(path, crop, entry)
                     on_disk.add(f"{entry.id}-{number}")
             folders.add(path.parent)  # even if a sync that was killed wrote them, it may not have flushed
             counts["unknown" if path.parent.name == inbox.UNSORTED else "named"] += 1

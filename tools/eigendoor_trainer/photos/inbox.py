@@ -34,6 +34,14 @@ def arrival_path(root: Path, entry: Entry, number: int) -> Path:
     return root / INBOX / folder / crop_name(entry, number)
 
 
+def write_crop(path: Path, crop: bytes, entry: Entry) -> None:
+    """It gets the visit's date, which orders the visits of one minute. The caller flushes the folder."""
+    write_atomically(path, crop, flush=False)
+    if entry.time:
+        with suppress(OSError, OverflowError):  # some shared folders do not allow it
+            os.utime(path, (entry.time, entry.time))
+
+
 def folder_paths(root: Path) -> list[Path]:
     with suppress(FileNotFoundError, NotADirectoryError), os.scandir(root / INBOX) as found:
         names, inbox = sorted(entry.name for entry in found if entry.is_dir()), root / INBOX

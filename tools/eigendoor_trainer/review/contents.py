@@ -3,7 +3,9 @@
 import os
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -138,8 +140,17 @@ def _described(key: str, files: list[Path]) -> dict[str, Any]:
     found = CROP_NAME.search(files[0].name)
     return {
         "key": key,
-        "when": found["when"].replace("_", "T").replace(".", ":") if found and found["when"][0].isdigit() else "",
+        "when": _moment(files[0], found["when"]) if found and found["when"][0].isdigit() else "",
         "camera": found["camera"] if found else None,
         "called": auto_enrolled_person(found["auto_enrolled"]).name if found and found["auto_enrolled"] else "",
         "pictures": [token_of(path) for path in with_stills(files)[:SHOWN_CROPS]],
     }
+
+
+def _moment(crop: Path, named: str) -> str:
+    """The name has the minute, and the file's date has the second too unless it has been lost in copying."""
+    minute = named.replace("_", "T").replace(".", ":")
+    with suppress(OSError, ValueError, OverflowError):
+        if (dated := datetime.fromtimestamp(crop.stat().st_mtime).isoformat(timespec="seconds")).startswith(minute):
+            return dated
+    return minute

@@ -7,7 +7,7 @@ that the user then moves or deletes is not fetched again.
 from collections.abc import Iterable
 from pathlib import Path
 
-from edge_app.adapters.files import flush_folder, make_folder, remove_partial_files, write_atomically
+from edge_app.adapters.files import flush_folder, make_folder, remove_partial_files
 from edge_app.enrolment.lessons import person_meant
 from edge_app.errors import BadInput
 from edge_app.formats.exchange import FetchLessons, ListLessons
@@ -71,7 +71,7 @@ def _file(lesson: Lesson, root: Path, on_disk: set[str]) -> Path:
     remove_partial_files(folder)
     for number, crop in enumerate(lesson.entry.crops, 1):
         if f"{lesson.id}-{number}" not in on_disk:
-            write_atomically(folder / crop_name(lesson.entry, number), crop, flush=False)
+            inbox.write_crop(folder / crop_name(lesson.entry, number), crop, lesson.entry)
     flush_folder(folder)
     return folder
 
