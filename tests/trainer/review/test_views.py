@@ -26,6 +26,13 @@ def test_the_timeline_says_who_came_in_order_wherever_each_visit_is_filed(house,
     expect(page.page.locator(".card.current:visible h2 bdi")).to_have_text("visitor-2")
 
 
+def test_the_visits_of_one_minute_are_in_order_too(house, review):
+    house.sync(*(visit(STRANGER, n, crops=1, time=1_800_000_000 - 3590 * n, camera=f"gate{n}") for n in range(6)))
+    page = review(house.photos)
+    page.view("Timeline")
+    expect(page.page.locator("#days li")).to_contain_text([f"at gate{n}" for n in reversed(range(6))])
+
+
 def test_people_shows_how_well_each_is_known_and_renames_with_the_id_kept(house, review):
     saved(snapshot(BEN, seed=1), house.photos / "Anna" / "2026" / "beach.jpg")
     write_portraits(STRANGER, house.photos / "Gran", 1)
@@ -88,3 +95,17 @@ def test_forget_asks_about_a_double_and_again_if_there_is_more_to_delete_than_wa
     page.button("Forget Anna for good").click()
     expect(page.page.locator(".person h2 bdi")).to_have_text(["Ben", "Zoë"])
     assert house.names_given_to(ANNA) == set()
+
+
+def test_forget_offers_to_leave_out_a_door_that_is_away_and_names_no_option_of_the_command(house, review):
+    away = house.door.rename(house.root / "unmounted")
+    page = review(house.photos)
+    page.view("People")
+    page.button("Forget Anna…").click()
+    expect(page.task).to_contain_text("missing or empty")
+    expect(page.task).not_to_contain_text(re.compile(r"\s--\w"))
+    page.button("Go on without the doors").click()
+    expect(page.task).to_contain_text(f"the door {house.door}; when it can be reached")
+    page.button("Forget Anna for good").click()
+    expect(page.page.locator(".person h2 bdi")).to_have_text(["Ben", "Zoë"])
+    assert ["Anna" in ids_in(model) for model in (house.model, away / "model.eigen")] == [False, True]

@@ -1,7 +1,7 @@
 """Reaches every model file and door that belongs to a photo folder, or says which cannot be reached."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +14,19 @@ from eigendoor_trainer.device.client import Device, connect, name_of
 from eigendoor_trainer.device.deployment import StoredModels
 from eigendoor_trainer.device.history import Door, History
 from eigendoor_trainer.device.records import models_nearby, moved_to
+
+
+class Unreached(Exception):
+    """The command and the page each word their own remedies."""
+
+    def __init__(self, failures: Sequence[tuple[Exception, str]], history: History, doors: Collection[str]) -> None:
+        self.errors = [error for error, _ in failures]
+        self.doors = [name for _, name in failures if name in doors]
+        self.models = [name for _, name in failures if name not in doors]
+        known = {door.target for door in history.doors} | history.all_models.keys()
+        self.retiring = [
+            f"If {name} is gone for good, run: eigendoor retire {name}" for _, name in failures if name in known
+        ][:1]
 
 
 @dataclass
@@ -31,7 +44,10 @@ class Holders:
 
 
 def reach(history: History, paths: Sequence[Path], targets: Sequence[str] | None, stack: ExitStack) -> Holders:
-    """`paths` and `targets` are besides those in the history; None leaves out all doors. The stack closes the doors."""
+    """`paths` and `targets` are besides those in the history; None leaves out all doors. The stack closes the doors.
+
+    Raises Unreached.
+    """
     holders = Holders({path.resolve(): open_model(path)[0] for path in paths}, models_nearby(history))
     failures: list[tuple[Exception, str]] = []
     for record in history.models:
@@ -40,7 +56,7 @@ def reach(history: History, paths: Sequence[Path], targets: Sequence[str] | None
             if not os.path.lexists(path):
                 moved = moved_to(record, (holders.files | holders.nearby).items())
                 if not moved:
-                    raise BadInput(f"{path}: this model has been moved or deleted; name its new place with --model")
+                    raise BadInput(f"{path}: this model has been moved or deleted")
                 path = holders.moves[record.path] = moved
             holders.files[path.resolve()] = open_model(path)[0]
         except BadInput as error:
@@ -56,8 +72,5 @@ def reach(history: History, paths: Sequence[Path], targets: Sequence[str] | None
         except (BadInput, Fault) as error:
             failures.append((error, door.target))
     if failures:
-        known = [name for _, name in failures if name in remembered or name in history.all_models]
-        remedies = [f"If {name} is gone for good, run: eigendoor retire {name}" for name in known[:1]]
-        remedies += ["--laptop-only leaves doors out"] * any(name in given | remembered for _, name in failures)
-        raise type(failures[0][0])(". ".join(["Nothing was deleted", *(str(e) for e, _ in failures), *remedies]))
+        raise Unreached(failures, history, given | remembered)
     return holders

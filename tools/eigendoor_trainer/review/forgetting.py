@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from eigendoor_trainer.console import listed
+from eigendoor_trainer.device.holders import Unreached
 from eigendoor_trainer.priors import default_prior
 from eigendoor_trainer.recipes import trainer_like
 from eigendoor_trainer.review.jobs import Choice, Outcome, Report
@@ -12,7 +13,13 @@ from eigendoor_trainer.training.subject import MayBeTheSame
 
 
 def forget(root: Path, wish: Wish, agreed: Sequence[str], report: Report) -> Outcome:
-    request = {"task": "forget", "name": wish.name, "also": wish.also, "keep": wish.keep}
+    request = {
+        "task": "forget",
+        "name": wish.name,
+        "also": wish.also,
+        "keep": wish.keep,
+        "laptop_only": wish.laptop_only,
+    }
     report("Looking in the photos, the models and the doors", None)
     try:
         with planned(root, wish, default_prior(), trainer_like) as plan:
@@ -23,6 +30,10 @@ def forget(root: Path, wish: Wish, agreed: Sequence[str], report: Report) -> Out
                 return Outcome(f"Forget {plan.name}?", lists=lists, choices=[choice])
             report(f"Forgetting {plan.name}", None)
             return Outcome(f"{plan.name} is forgotten", lists=leaves, done=[*plan.carry_out(), OUT_OF_SIGHT])
+    except Unreached as failure:
+        choices = [] if failure.models else [Choice("Go on without the doors", request | {"laptop_only": True})]
+        remedies = ["Put a moved model back."] * bool(failure.models) + failure.retiring
+        return Outcome("Nothing was deleted", list(map(str, failure.errors)), done=remedies, choices=choices)
     except MayBeTheSame as doubt:
         name = doubt.names[0]
         choices = [

@@ -20,7 +20,14 @@ from eigendoor_trainer.review.timeline import timeline
 from eigendoor_trainer.training.forgetting import Wish
 
 KEPT_THUMBNAILS = 500
-_TASK_DEFAULTS: dict[str, Any] = {"also": [], "keep": [], "targets": [], "agreed": [], "upgrade": False}
+_TASK_DEFAULTS: dict[str, Any] = {
+    "also": [],
+    "keep": [],
+    "targets": [],
+    "agreed": [],
+    "upgrade": False,
+    "laptop_only": False,
+}
 
 
 def reading_routes(session: Session) -> Blueprint:
@@ -113,7 +120,8 @@ def _start_task(session: Session, body: Envelope) -> None:
             start("Not deployed" if order.targets else "Not retrained", lambda say: Retraining(doors, order, say).run())
         case "forget":
             model = Path(doors.model_file().path)
-            wish = Wish(body.get("name", str), body.texts("also"), body.texts("keep"), [model] * model.exists())
+            names = body.get("name", str), body.texts("also"), body.texts("keep")
+            wish = Wish(*names, [model] * model.exists(), laptop_only=body.get("laptop_only", bool))
             start("Not forgotten", partial(forget, session.root, wish, agreed))
         case "sync":
             start("Nothing was fetched", doors.sync)

@@ -28,6 +28,7 @@ from eigendoor_trainer.progress import with_progress
 from eigendoor_trainer.training.enrolment import Trainer
 from eigendoor_trainer.training.subject import Subject
 
+ANY_DOOR = "any door, since none is known for this folder"
 OUT_OF_SIGHT = "Backups, reports, Home Assistant's history, and visits too poor to recognise are not changed."
 
 
@@ -43,7 +44,7 @@ class Wish:
 
 @contextmanager
 def planned(root: Path, wish: Wish, prior: Model, trainer_like: Callable[[Model], Trainer]) -> Iterator["Forgetting"]:
-    """While it is open no training can run, and no crop can move. Raises BadInput or Fault, with nothing changed."""
+    """While it is open no training can run, and no crop can move. Whatever it raises, nothing has changed."""
     check_level(root)
     with locked(root, TRAINING_LOCK), locked(root, INBOX_LOCK), ExitStack() as stack:
         history = history_of(root)
@@ -196,7 +197,7 @@ def _doors_left(history: History, holders: Holders, person_id: str) -> list[str]
         if door.target not in reached
     ]
     if not (history.all_doors or reached):
-        lines.append("any door, since none is known for this folder; name one with --target")
+        lines.append(ANY_DOOR)
     targets = reached | history.all_doors.keys()
     others = {each.origin for each in history.all_doors.values()} | {
         each.origin for each in history.all_models.values()
