@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
@@ -29,7 +31,7 @@ def test_one_line_a_file_in_order(model_path, tmp_path):
 def test_the_graphs_are_loaded_once_a_thread_and_not_once_a_photo(model_path, tmp_path, monkeypatch):
     loaded, make_analyser = [], extraction.make_analyser
     monkeypatch.setattr(extraction, "make_analyser", lambda *given: loaded.append(given) or make_analyser(*given))
-    count = extraction.THREADS + 1
+    count = os.cpu_count() + 1
     assert identify(model_path, *[saved(ANNA, tmp_path / "a.png")] * count) == [["Anna"]] * count
     assert len(loaded) < count
 

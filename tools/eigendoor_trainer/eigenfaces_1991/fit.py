@@ -6,7 +6,8 @@ The paper's photos were centred by hand. Here the default recipe does that, and 
 import dataclasses
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 
@@ -25,9 +26,9 @@ from edge_app.core.matching.rates import DEFAULT_STRICTNESS, TARGET_FPIR
 from edge_app.enrolment.label_cleaning import Sample
 from edge_app.formats.model import Model
 from eigendoor_trainer.eigenfaces_1991.graph import network
-from eigendoor_trainer.photos.extraction import THREADS
 from eigendoor_trainer.photos.gallery import Gallery
 from eigendoor_trainer.photos.image_io import read_photo
+from eigendoor_trainer.photos.parallel import map_pictures
 from eigendoor_trainer.training.enrolment import Enrolment, Progress, enrol_gallery
 
 HALF_PROFILE_YAW = 0.6  # Quality.yaw between heads turned 30 and 45 degrees
@@ -73,8 +74,13 @@ def enrol_1991(prior: Model, count: int, gallery: Gallery, progress: Progress) -
                 del selected.skipped[path]
 
     def portraits(samples: Sequence[Sample]) -> list[Portrait]:
-        with ThreadPoolExecutor(THREADS) as pool:
-            return list(pool.map(lambda sample: portrait(read_photo(sample.path), sample.look), samples))
+        looks = {path: [each.look for each in own] for path, own in groupby(samples, lambda each: each.path)}
+
+        def cut(path: Path) -> list[Portrait]:
+            photo = read_photo(path)
+            return [portrait(photo, look) for look in looks[path]]
+
+        return [each for own in map_pictures(cut, list(looks)) for each in own]
 
     people = {person: portraits(enrolment.selections[person].used) for person in enrolment.model.people}
     model = fit(people, count, portraits(enrolment.strangers.used[-MAX_STRANGERS:]))

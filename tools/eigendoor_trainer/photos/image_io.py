@@ -3,7 +3,7 @@
 import io
 import struct
 import warnings
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import cv2
@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from edge_app.core.arrays import ImageArray
 from edge_app.errors import BadInput
-from edge_app.formats.file_names import RAW_PHOTOS, STILLS, file_of, still_number
+from edge_app.formats.file_names import RAW_PHOTOS, STILLS, file_of, is_crop, still_number
 
 MAX_PIXELS = 250_000_000  # phones reach 200 million
 # Pillow reads more, but some of its readers run other programs, such as Ghostscript.
@@ -21,6 +21,10 @@ FORMATS = ("JPEG", "PNG", "HEIF", "AVIF", "WEBP", "TIFF", "GIF", "BMP", "PPM", "
 JPEGS, JPEG_END = ("JPEG", "MPO"), b"\xff\xd9"
 WHOLE_SHARE = 0.9  # of its rows: a JPEG that breaks off sooner is called damaged
 RAW = "a camera's RAW file, of which only a thumbnail can be read; export it as JPEG"
+STRIP_PIXELS = 1 << 19
+STILL_PIXELS = 12_000_000  # what a video's still counts as, since its decoder holds several frames
+
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error)
 
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # Pillow refuses at twice this
@@ -42,12 +46,12 @@ def read_photo(path: Path, colour: bool = False) -> ImageArray:
             raise Unreadable(RAW)
         with closing(_open(path, colour)) as image:
             ImageOps.exif_transpose(image, in_place=True)
-            return _pixels(image, colour)
+            return _in_strips(image, colour)
     except UnidentifiedImageError as error:
         raise Unreadable("not a photo in a known format; save it as JPEG, PNG or HEIC") from error
     except Image.DecompressionBombError as error:
         raise Unreadable(f"more than {MAX_PIXELS // 10**6} megapixels; save a smaller copy") from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error) as error:
+    except _DAMAGE as error:
         reason = getattr(error, "strerror", None) or f"damaged ({' '.join(str(error).split())}); copy it again"
         raise Unreadable(reason) from error
 
@@ -58,6 +62,17 @@ def read_required_photo(path: Path, colour: bool = False) -> ImageArray:
         return read_photo(path, colour)
     except Unreadable as error:
         raise BadInput(f"{path}: {error}") from error
+
+
+def pixels_in(path: Path) -> int:
+    """From its header alone. 0 if it is too small to count, or cannot be read."""
+    if still_number(path):
+        return STILL_PIXELS
+    with suppress(Image.DecompressionBombError, *_DAMAGE):
+        if path.is_file() and not is_crop(path):
+            with closing(_draft(path, colour=True)) as image:
+                return image.width * image.height
+    return 0
 
 
 def _open(path: Path, colour: bool) -> Image.Image:
@@ -92,6 +107,17 @@ def _read_still(video: Path, number: int, colour: bool) -> ImageArray:
     picture = picture_at(video, (number - 0.5) / STILLS, colour)
     if picture is None:
         raise Unreadable("a video that is damaged, larger than 8K or of an unknown kind; save it as MP4")
+    return picture
+
+
+def _in_strips(image: Image.Image, colour: bool) -> ImageArray:
+    """Converting a whole photo at once would hold three more copies of it."""
+    (width, height), rows = image.size, max(1, STRIP_PIXELS // image.width)
+    for top in range(0, height, rows):
+        strip = _pixels(image.crop((0, top, width, min(top + rows, height))), colour)
+        if not top:
+            picture = np.empty((height, *strip.shape[1:]), np.uint8)
+        picture[top : top + rows] = strip
     return picture
 
 
