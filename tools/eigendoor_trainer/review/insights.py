@@ -18,9 +18,9 @@ from eigendoor_trainer.photos.gallery import pictures_of
 from eigendoor_trainer.review.contents import Folder, Snapshot, token_of
 from eigendoor_trainer.training.cross_validation import evaluations
 from eigendoor_trainer.training.enrolment import Enrolment, enrol_pictures
-from eigendoor_trainer.training.inbox_clustering import central_looks
+from eigendoor_trainer.training.inbox_clustering import best_looks
 
-SUGGESTING_CROPS = 12  # of a folder, spread over its visits
+SUGGESTING_VISITS = 12  # of a folder, spread over all
 PORTRAITS = 2  # of a person, to compare a visitor with
 MAX_SKIPPED = 12  # shown for each person
 
@@ -77,11 +77,10 @@ class Insights:
         return self._enrolments[prior.space_id][1]
 
     def _read_looks(self, folders: list[Folder]) -> None:
-        new = {
-            each: each.files[:: 1 + len(each.files) // SUGGESTING_CROPS] for each in folders if each not in self._looks
-        }
-        looks = central_looks(self._prior, (path for own in new.values() for path in own), progress=False)
-        known = self._looks | {folder: [looks[path] for path in own if path in looks] for folder, own in new.items()}
+        visits = {each: list(each.visits.values()) for each in folders if each not in self._looks}
+        new = {each: own[:: 1 + len(own) // SUGGESTING_VISITS] for each, own in visits.items()}
+        looks = best_looks(self._prior, (files for own in new.values() for files in own), progress=False)
+        known = self._looks | {each: [looks[path] for path in each.files if path in looks] for each in new}
         self._looks = {folder: known[folder] for folder in folders}
 
     def _described(self, enrolment: Enrolment) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Moves newly fetched visits into the folders of the visitors who made them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,9 @@ from eigendoor_trainer.photos.cache import extract_faces_cached
 from eigendoor_trainer.photos.gallery import INBOX
 from eigendoor_trainer.progress import with_progress
 
+# On real visits, two crops match a person's other visits as well as all six do, and one does less well.
+BEST_CROPS = 2
+
 
 def group_unsorted(root: Path, prior: Model) -> set[Path]:
     """Returns the folders that gained a visit. The caller holds the inbox's lock."""
@@ -26,9 +29,7 @@ def group_unsorted(root: Path, prior: Model) -> set[Path]:
     old = {root / INBOX / name: by_occasion(files) for name, files in folders.items() if inbox.is_visitor_folder(name)}
     # Part of a visit may be in a folder already, if an earlier sync was cut short.
     folder_of = {key: folder for folder, visits in old.items() for key in visits if key in new}
-    looks = central_looks(
-        prior, [path for visits in (new, *old.values()) for files in visits.values() for path in files]
-    )
+    looks = best_looks(prior, [files for visits in (new, *old.values()) for files in visits.values()])
     vectors: list[FloatArray] = []
 
     def add_rows(visits: Mapping[str, list[Path]]) -> dict[int, str]:
@@ -51,6 +52,14 @@ def group_unsorted(root: Path, prior: Model) -> set[Path]:
         folder_of |= dict.fromkeys(gained, folder)
     inbox.move([(path, folder_of[key] / path.name) for key, files in new.items() for path in files], [])
     return set(folder_of.values())
+
+
+def best_looks(model: Model, visits: Iterable[Sequence[Path]], progress: bool = True) -> dict[Path, Look]:
+    """Of each visit's first crops, which a door has put best first. Where one of those fails, of all its crops."""
+    ordered = [sorted(files, key=lambda path: (len(path.name), path.name)) for files in visits]
+    looks = central_looks(model, (path for files in ordered for path in files[:BEST_CROPS]), progress)
+    failed = (files for files in ordered if not all(path in looks for path in files[:BEST_CROPS]))
+    return looks | central_looks(model, [path for files in failed for path in files[BEST_CROPS:]], progress)
 
 
 def central_looks(model: Model, paths: Iterable[Path], progress: bool = True) -> dict[Path, Look]:
