@@ -8,6 +8,7 @@ import logging
 import mimetypes
 import secrets
 import socket
+import sys
 import threading
 import webbrowser
 from collections.abc import Sequence
@@ -27,6 +28,8 @@ from eigendoor_trainer.review.session import Session
 
 LOOPBACK = "127.0.0.1"
 MAX_REQUEST_BYTES = 8 << 20
+# While another request computes, an action waits this long after each of its many system calls. Python's own is 5 ms.
+SWITCH_S = 0.0002
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -59,6 +62,7 @@ def review(
     print(f"Open {address}\nCtrl-C ends it.")
     if browser:
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+    sys.setswitchinterval(SWITCH_S)
     with suppress(KeyboardInterrupt):
         server.serve_forever()
 

@@ -38,6 +38,7 @@ class Session:
         """`files` changes with a picture or the model, and `version` with anything. `sequence` only ever grows."""
         check_still_there(self.root)
         with self._reading:
+            sequence = next(self._sequence)  # first, so that what an action overtakes counts as older than it
             snapshot, history = self.contents.read(), history_of(self.root)
             cards = [_card(snapshot, folder) for name, folder in snapshot.inbox.items() if name != inbox.UNSORTED]
             cards.sort(key=lambda card: (len(card["visits"]), card["visits"][0]["when"]), reverse=True)
@@ -58,18 +59,17 @@ class Session:
                 "last_forget": history.last_forget,
             }
             version = digest(json.dumps(rest).encode())
-            return rest | {"cards": cards, "people": people, "version": version, "sequence": next(self._sequence)}
+            return rest | {"cards": cards, "people": people, "version": version, "sequence": sequence}
 
     def change(self, *folders: str) -> dict[str, Any]:
         """As little of the state as shows an action on these folders. The rest follows when the page next asks."""
-        with self._reading:
-            found = filter(None, map(self.contents.folder, folders))
-            return {
-                "folders": folders,
-                "cards": [_card(self.contents.latest, folder) for folder in found],
-                "undo": self.labelling.next_undo(history_of(self.root).last_forget),
-                "sequence": next(self._sequence),
-            }
+        sequence, found = next(self._sequence), filter(None, map(self.contents.folder, folders))
+        return {
+            "folders": folders,
+            "cards": [_card(self.contents.latest, folder) for folder in found],
+            "undo": self.labelling.next_undo(history_of(self.root).last_forget),
+            "sequence": sequence,
+        }
 
     def suggestions(self) -> dict[str, Any]:
         """First it groups any visits that a sync left unsorted when it was cut short."""
