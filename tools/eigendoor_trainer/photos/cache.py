@@ -5,7 +5,7 @@ import io
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import astuple, fields
 from pathlib import Path
@@ -28,13 +28,14 @@ from eigendoor_trainer.photos.extraction import extract_faces
 # A row's layout is part of its key, so that rows in another are never read.
 LAYOUT = " ".join(each.name for each in fields(Quality))
 KEPT_DAYS = 30  # since a photo was last used; this is how long the faces of a deleted photo stay
-HASHED_BYTES = 64 << 10
+HASHED_BYTES, DIGEST_BYTES = 64 << 10, 32
 SAVED_AT_ONCE = 200
 
 
 def extract_faces_cached(model: Model, paths: Sequence[Path]) -> Iterator[PhotoFaces]:
     """As extract_faces(), but in any order."""
-    today, keys = int(time.time() / 86_400), {path: _key(path, model.space_id) for path in paths}
+    today, keys = int(time.time() / 86_400), {path: _digest(path) for path in paths}
+    keys = {path: digest and digest + model.space_id.encode() for path, digest in keys.items()}
     with closing(_open()) as database:
         missing, found = [], []
         for path, key in keys.items():
@@ -45,17 +46,31 @@ def extract_faces_cached(model: Model, paths: Sequence[Path]) -> Iterator[PhotoF
                 missing.append(path)
         _change(database, "UPDATE photos SET used = ? WHERE key = ? AND used != ?", found)
         _change(database, "DELETE FROM photos WHERE used < ?", [(today - KEPT_DAYS,)])
-        rows = []
-        for count, photo in enumerate(extract_faces(model, missing), 1):
-            if keys[photo.path] and not photo.problem:
-                rows.append((keys[photo.path], today, _encode(photo)))
-            if count % SAVED_AT_ONCE == 0 or count == len(missing):
-                _change(database, "INSERT OR REPLACE INTO photos VALUES (?, ?, ?)", rows)
-                rows = []
-            yield photo
+        rows: list[tuple[object, ...]] = []
+        try:
+            for photo in extract_faces(model, missing):
+                if keys[photo.path] and not photo.problem:
+                    rows.append((keys[photo.path], today, _encode(photo)))
+                if len(rows) == SAVED_AT_ONCE:
+                    _save(database, rows)
+                yield photo
+        finally:  # a training that is interrupted keeps what it has done
+            _save(database, rows)
 
 
-def clear_cache() -> None:
+def keep_only(paths: Iterable[Path]) -> None:
+    """Overwrites the faces of every other picture; failing that, deletes the whole cache."""
+    kept = set(map(_digest, paths))
+    try:
+        with closing(_open()) as database, database:
+            keys = database.execute("SELECT key FROM photos").fetchall()
+            others = [(key,) for (key,) in keys if key[:DIGEST_BYTES] not in kept]
+            database.executemany("DELETE FROM photos WHERE key = ?", others)
+    except sqlite3.Error:
+        _clear()
+
+
+def _clear() -> None:
     for path in _path().parent.glob(f"{_path().name}*"):
         path.unlink(missing_ok=True)
 
@@ -77,7 +92,7 @@ def _open() -> sqlite3.Connection:
         return database
     except (OSError, sqlite3.Error):
         with suppress(OSError):
-            clear_cache()
+            _clear()
         return sqlite3.connect(":memory:")
 
 
@@ -86,13 +101,18 @@ def _change(database: sqlite3.Connection, statement: str, rows: Sequence[tuple[o
         database.executemany(statement, rows)
 
 
-def _key(path: Path, space_id: str) -> bytes:
+def _save(database: sqlite3.Connection, rows: list[tuple[object, ...]]) -> None:
+    _change(database, "INSERT OR REPLACE INTO photos VALUES (?, ?, ?)", rows)
+    rows.clear()
+
+
+def _digest(path: Path) -> bytes:
     """Empty for what cannot be read. An archive gives many files one size and date, so the start is read too."""
     with suppress(OSError):
         if file_of(path).is_file():
             with file_of(path).open("rb") as file:
                 status = os.fstat(file.fileno())
-                identity = f"{VERSION} {LAYOUT} {space_id} {still_number(path)} "
+                identity = f"{VERSION} {LAYOUT} {still_number(path)} "
                 identity += f"{status.st_ino} {status.st_size} {status.st_mtime_ns} "
                 return hashlib.sha256(identity.encode() + file.read(HASHED_BYTES)).digest()
     return b""

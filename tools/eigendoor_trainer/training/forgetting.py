@@ -20,7 +20,7 @@ from eigendoor_trainer.device.history import History, history_of, known_historie
 from eigendoor_trainer.device.holders import Holders, reach
 from eigendoor_trainer.device.records import note_door_model, note_forget
 from eigendoor_trainer.photos import inbox
-from eigendoor_trainer.photos.cache import clear_cache
+from eigendoor_trainer.photos.cache import keep_only
 from eigendoor_trainer.photos.gallery import check_level, read_gallery
 from eigendoor_trainer.photos.locks import INBOX_LOCK, TRAINING_LOCK, locked
 from eigendoor_trainer.photos.markers import MARKER
@@ -73,6 +73,7 @@ class Forgetting:
         self._files = {path: model for path, model in (holders.files | nearby).items() if self._traces.are_in(model)}
         strangers = {Path(model.strangers) for model in history.models if os.path.isdir(model.strangers)}
         self._crops, resembling, photos = subject.pictures_elsewhere(self._traces.ids, sorted(strangers))
+        self._unrelated = subject.pictures_besides({*self._crops, *resembling, *photos}, sorted(strangers))
         self._check_permissions()
         self.deletes = [*map(_folder_line, subject.folders), *_crop_lines(self._crops)]
         self.deletes += [
@@ -101,12 +102,12 @@ class Forgetting:
             for path in self._crops:
                 path.unlink(missing_ok=True)
         note_forget(self._root, self._holders.moves, rewritten)
-        clear_cache()
+        keep_only(self._unrelated)
         for folder in {path.parent for path in self._crops} - {self._root}:
             inbox.remove_if_empty(folder)
         for folder in self._subject.folders:
             folder.unlink() if folder.is_symlink() else shutil.rmtree(folder)
-        clear_cache()  # an open review page may have read them again
+        keep_only(self._unrelated)  # an open review page may have read them again
         return said
 
     def _erase_door(self, device: Device) -> list[str]:

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from edge_app.core.matching.matcher import Person
@@ -84,7 +84,7 @@ class Subject:
             *(folder for person in self.kept for folder in self._others[person]),
         }
         places = [*(entry for entry in entries(self._root) if entry not in spared), *strangers]
-        filed = list(dict.fromkeys(path for each in places for path in (files_in(each) if each.is_dir() else [each])))
+        filed = _files_at(places)
         waiting = inbox.folders(self._root)
         loose = [path for path in (self._root / INBOX).glob("[!.]*") if path.is_file()]
         found = self.search.visits([*filter(is_crop, filed), *loose, *(p for own in waiting.values() for p in own)])
@@ -96,6 +96,11 @@ class Subject:
                 found.resembling += own  # they were grouped with visits of hers
         photos = self.search.photos(with_stills(path for path in filed if not is_crop(path)))
         return sorted(crops), sorted(set(found.resembling) - crops), photos
+
+    def pictures_besides(self, hers: Collection[Path], strangers: Sequence[Path]) -> list[Path]:
+        """All that are neither in her own folders nor among these files."""
+        places = [*(entry for entry in entries(self._root) if entry not in self.folders), *strangers]
+        return with_stills(path for path in _files_at(places) if path not in hers)
 
     def not_found(self) -> BadInput:
         if self._typed in filter(inbox.is_visitor_folder, inbox.folders(self._root)):
@@ -131,3 +136,7 @@ class Subject:
 
     def _owners(self, model: Model) -> dict[Person, Person]:
         return {person: owner for person in model.people if (owner := self._owner(person))}
+
+
+def _files_at(places: Sequence[Path]) -> list[Path]:
+    return list(dict.fromkeys(path for each in places for path in (files_in(each) if each.is_dir() else [each])))
