@@ -25,7 +25,6 @@ from eigendoor_bench.context import Context
 from eigendoor_bench.harness.cli import eigendoor, table
 from eigendoor_bench.harness.processes import Daemon
 from eigendoor_bench.protocol import photos_of, share
-from eigendoor_bench.speed.full_spool import full_spool
 from eigendoor_trainer.training.inbox_clustering import central_looks
 
 FAST_DAEMON = [sys.executable, "-m", "eigendoor_bench.harness.fast_daemon"]
@@ -39,7 +38,6 @@ def learning(context: Context) -> None:
         _corrections(context),
     ]
     table("Learning", ["", "result"], rows)
-    full_spool(context)
 
 
 def signers_folders(data: Path, folder: Path) -> list[set[str]]:

@@ -13,10 +13,16 @@ from playwright.sync_api import Page, sync_playwright
 @contextmanager
 def reviewing(photos: Path, *options: object) -> Iterator[str]:
     """The page's address."""
+    with review_process(photos, *options) as (_, address):
+        yield address
+
+
+@contextmanager
+def review_process(photos: Path, *options: object) -> Iterator[tuple["subprocess.Popen[bytes]", str]]:
     command = [sys.executable, "-m", "eigendoor_trainer", "review", "--no-browser", "--photos", photos, *options]
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as process:
         try:
-            yield next(iter(process.stdout or ())).split()[1]
+            yield process, next(iter(process.stdout or ())).decode().split()[1]
         finally:
             process.send_signal(signal.SIGTERM)
 
