@@ -19,7 +19,7 @@ test-arm test-container test-networks test-picamera2 test-rtsp test-systemd: tes
 	PEERS="$(PEERS)" .venv/bin/pytest -rP tests/system/test_$*.py
 
 test-ha: .venv/ready
-	.venv/bin/pytest tests/system/test_home_assistant.py tests/system/test_teaching_in_home_assistant.py
+	PEERS="$(PEERS)" .venv/bin/pytest tests/system/test_home_assistant.py tests/system/test_teaching_in_home_assistant.py
 
 # mypy needs torch's types to check the prior tool.
 lint: .venv/torch
@@ -38,7 +38,7 @@ bench-arm: .venv/ready
 	.venv/bin/python -m eigendoor_bench.speed.arm "$(DATA)" --peers "$(PEERS)"
 
 soak: .venv/ready
-	.venv/bin/python -m eigendoor_bench.speed.soak $(ARGS)
+	.venv/bin/python -m eigendoor_bench.speed.soak $(if $(PEERS),--networks "$(PEERS)") $(ARGS)
 
 # The property-based tests of every parser, with fresh random input and far more of it.
 fuzz: .venv/ready

@@ -123,8 +123,8 @@ class Listener:
     def events(self) -> list[dict[str, Any]]:
         return [json.loads(message.text) for message in self.messages if message.topic.endswith("/event")]
 
-    def status(self) -> dict[str, Any]:
-        return json.loads(self.latest("status") or "{}")
+    def status(self, base: str = "eigendoor/door/") -> dict[str, Any]:
+        return json.loads(self.latest("status", base) or "{}")
 
     def send(self, topic: str, payload: str | bytes = "", retain: bool = False) -> None:
         self.client.publish(topic, payload, 1, retain).wait_for_publish(30)
