@@ -101,6 +101,18 @@ def test_each_failure_names_its_cause(closing, monkeypatch):
     assert "give that as camera.password" in failure(f"rtsp://127.0.0.1:{free_port()}/x@127.0.0.1/a")
 
 
+@pytest.mark.parametrize("to_http", [b"RTSP/1.0 400 Bad Request\r\n\r\n", b"HTTP/1.1 405 No\r\n\r\n", b""])
+def test_an_http_address_for_an_rtsp_port_is_told_so(to_http):
+    class Rtsp(socketserver.BaseRequestHandler):
+        def handle(self):
+            self.request.sendall(b"RTSP/1.0 200 OK\r\n\r\n" if b" RTSP/1.0" in self.request.recv(4096) else to_http)
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Rtsp) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        assert "begin the address with rtsp://" in failure(f"http://127.0.0.1:{server.server_address[1]}/door")
+        server.shutdown()
+
+
 def test_the_first_certificate_is_pinned_and_no_password_goes_to_another(closing, certificates, caplog):
     (first, first_print), (second, second_print) = certificates
     camera, pins = closing(WebCamera(tuple(LOGIN.values()), tls=first)), {}

@@ -61,6 +61,7 @@ def test_each_failure_of_a_login_or_address_names_its_cause(closing, visit, tmp_
     assert "no such path" in setup(server.url("gate"), "me", password)
     assert "refused" in setup(f"rtsp://127.0.0.1:{free_port()}/door", "me", password)
     assert "another protocol" in setup(server.url("door").replace("rtsp", "rtsps"), "me", password)
+    assert "speaks RTSP" in setup(server.url("door").replace("rtsp", "http"), "me", password)
 
 
 @pytest.mark.parametrize("password", ["a#b", "a/b", "a?b"])

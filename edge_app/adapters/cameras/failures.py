@@ -39,6 +39,12 @@ def refusal(settings: CameraSettings, status: int) -> BadInput:
     return BadInput(f"{name}: the camera answered with an error ({status // 100}xx); it may have too many viewers")
 
 
+def speaks_rtsp(settings: CameraSettings, secure: bool) -> BadInput:
+    """Some cameras serve both on one port, and then it may be the path that is wrong."""
+    remedy = f"begin the address with rtsp{'s' * secure}://, or else check the port and what follows the host"
+    return BadInput(f"{settings.source}: this port speaks RTSP, and gives no picture over HTTP; {remedy}")
+
+
 def unreachable(settings: CameraSettings, error: OSError) -> BadInput:
     if isinstance(error, socket.gaierror):
         cause = "no such host; check its name, or use its IP address"

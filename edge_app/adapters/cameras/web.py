@@ -7,14 +7,17 @@ import hashlib
 import http.client
 import os
 import urllib.request
+from contextlib import closing, suppress
 from http import HTTPStatus
 from urllib.parse import SplitResult, quote, urljoin, urlsplit
 
 from edge_app.adapters.cameras import tls
-from edge_app.adapters.cameras.failures import refusal
+from edge_app.adapters.cameras.failures import LoginRefused, UnknownCertificate, refusal, speaks_rtsp
+from edge_app.errors import BadInput
 from edge_app.settings import CameraSettings
 
 MAX_REDIRECTS = 5
+RTSP_ANSWER_S = 2.0
 _REDIRECTS = (301, 302, 303, 307, 308)
 _DIGESTS = {"MD5": hashlib.md5, "SHA-256": hashlib.sha256}
 
@@ -29,9 +32,37 @@ class WebClient:
         self._origin = ("", "")
         self._challenge: dict[str, str] | None = None  # empty for Basic
         self._uses = 0  # of that challenge
+        self._has_served = False
 
     def get(self, url: str) -> http.client.HTTPResponse:
         """A successful answer, with its body unread. Raises BadInput, OSError or HTTPException."""
+        try:
+            response = self._follow(url)
+        except (LoginRefused, UnknownCertificate, ConnectionRefusedError):
+            raise
+        except (BadInput, ConnectionError, http.client.HTTPException):
+            # To HTTP, an RTSP server may answer in its own protocol, give any error, or hang up.
+            if not self._has_served and self._answers_rtsp(parts := urlsplit(url)):
+                raise speaks_rtsp(self._settings, parts.scheme == "https") from None
+            raise
+        self._has_served = True
+        return response
+
+    def close(self) -> None:
+        for held in (self._response, self._connection):
+            if held:
+                held.close()
+        self._connection = self._response = None
+
+    def _answers_rtsp(self, parts: SplitResult) -> bool:
+        with suppress(OSError, BadInput), closing(self):
+            connection = self._connect(parts)
+            connection.send(b"OPTIONS * RTSP/1.0\r\nCSeq: 1\r\n\r\n")
+            connection.sock.settimeout(RTSP_ANSWER_S)
+            return connection.sock.recv(64).startswith(b"RTSP/")
+        return False
+
+    def _follow(self, url: str) -> http.client.HTTPResponse:
         for _ in range(MAX_REDIRECTS + 1):
             parts = urlsplit(url)
             response = self._request(parts)
@@ -47,12 +78,6 @@ class WebClient:
                 break
             url = urljoin(url, response.headers.get("Location", ""))
         raise refusal(self._settings, response.status)
-
-    def close(self) -> None:
-        for held in (self._response, self._connection):
-            if held:
-                held.close()
-        self._connection = self._response = None
 
     def _request(self, parts: SplitResult) -> http.client.HTTPResponse:
         target = quote((parts.path or "/") + "?" * bool(parts.query) + parts.query, safe="%/:?@[]!$&'()*+,;=")
