@@ -50,11 +50,12 @@ def data():
 
 @pytest.fixture(scope="session")
 def published_networks(own_home):
-    """Installs them for the rest of the run, so it is for tests/system alone."""
+    """Installs them for the rest of the run, so it is for tests/system alone. Gives the folder of their files."""
     folder = Path(os.environ.get("PEERS", Path(__file__).parents[1] / "peers"))
     if not all((folder / each.name).exists() for each in PUBLISHED):
         pytest.skip(f"needs the published networks' files in {folder}")
     assert run("install-networks", folder).code == 0
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -10,8 +10,9 @@ import pytest
 
 from eigendoor_bench.harness.processes import free_port, listening, until
 from eigendoor_bench.harness.rootfs import REPOSITORY, sh, system
-from eigendoor_trainer.synthetic.scenes import walk_up
+from eigendoor_trainer.synthetic.scenes import doorway, walk_up
 from support.cli import FAMILY, STRANGER, contents, run, write_clip
+from support.teaching import command
 
 BOOT = "# the user's own\ndtparam=audio=on\n[pi5]\ndtoverlay=nospi10\n"
 
@@ -70,24 +71,29 @@ def pi(request, program, tmp_path):
     shutil.rmtree(root)
 
 
-def test_install_run_freeze_upgrade_and_uninstall(pi, broker, listener, model_path, program, tmp_path, monkeypatch):
-    write_clip(pi.root / "srv/door.mp4", [walk_up(FAMILY["Anna"], 5, 1), walk_up(STRANGER, 10, 1)], 150).chmod(0o644)
-    install, boot = (
-        "/home/pi/eigendoor/install.sh --yes --board zero-2-w --networks none",
-        pi.root / "boot/firmware/config.txt",
-    )
+def test_install_run_freeze_upgrade_and_uninstall(
+    pi, stream, broker, listener, model_path, published_networks, program, tmp_path, monkeypatch
+):
+    write_clip(pi.root / "srv/porch.mp4", [walk_up(FAMILY["Ben"], 5, 1)], 150).chmod(0o644)
+    shutil.copytree(published_networks, pi.root / "home/pi/networks")
+    install, boot = "/home/pi/eigendoor/install.sh --yes --board zero-2-w", pi.root / "boot/firmware/config.txt"
     login = f"--host 127.0.0.1 --port {broker.guarded_port} --username door --password-file /dev/stdin"
 
     def service(name):
         return pi(f"systemctl show --value --property {name} eigendoor").strip()
 
-    said = pi(f"echo hunter2 | {install} --source /srv/door.mp4 {login} 2>&1")
+    def announced():
+        return [(event["camera"], event["name"]) for event in listener.events()]
+
+    said = pi(f"echo hunter2 | {install} --networks /home/pi/networks --source {stream.url} {login} --teach 2>&1")
     assert "+dtparam=watchdog=on" in said and boot.with_name("config.txt.before-eigendoor").read_text() == BOOT
     assert (service("ActiveState"), service("UnitFileState")) == ("active", "enabled")
     assert pi("systemd-analyze verify eigendoor.service 2>&1") == ""
     print(pi("systemd-analyze security eigendoor | tail -1"))
     assert "/usr/lib/python3/dist-packages" in pi("/opt/eigendoor/venv/bin/python -c 'import numpy; print(numpy)'")
     assert pi(f"stat -c %U /proc/{service('MainPID')}") == "eigendoor\n"
+    until(lambda: listener.latest("camera") == "online")
+    assert "the verifier names faces, and liveness is on" in pi("eigendoord doctor")
 
     options = f"-F none -i {tmp_path}/key -o UserKnownHostsFile={tmp_path}/known -o StrictHostKeyChecking=accept-new"
     (tmp_path / "ssh").write_text(f'#!/bin/sh\nexec {program("ssh")} {options} "$@"\n')
@@ -96,9 +102,15 @@ def test_install_run_freeze_upgrade_and_uninstall(pi, broker, listener, model_pa
     target = f"ssh://pi@127.0.0.1:{pi.port}"
     deployed = run("deploy", model_path, target)
     assert "The daemon is using it" in deployed.out, deployed.err
+    pi("eigendoord setup --yes --add-camera --camera-id porch --source /srv/porch.mp4")
+    until(lambda: announced() == [("porch", "Ben")])
+    stream.visit(FAMILY["Anna"])
+    stream.play(doorway([], 6))
+    stream.visit(STRANGER, 3)
     until(lambda: listener.status()["faces_waiting"] == 1)
-    assert [event["name"] for event in listener.events()] == ["Anna", None]
-    assert run("sync", target, "--photos", tmp_path / "photos").code == 0 and contents(tmp_path / "photos")
+    assert announced()[1:] == [("door", "Anna"), ("door", None)]
+    assert command(listener, "cmd/name", {"visit_id": listener.events()[-1]["visit_id"], "name": "Pat"})["ok"]
+    assert run("sync", target, "--photos", tmp_path / "photos").code == 0 and contents(tmp_path / "photos" / "Pat")
     print(pi("eigendoord doctor"))
 
     first = service("MainPID")
@@ -109,11 +121,13 @@ def test_install_run_freeze_upgrade_and_uninstall(pi, broker, listener, model_pa
     pi(f"kill -STOP {first}")
     until(lambda: service("MainPID") not in (first, "0") and service("ActiveState") == "active", 120)
     assert "Watchdog timeout" in pi("journalctl --unit eigendoor")
-    until(lambda: [event["name"] for event in listener.events()].count("Anna") == 2)
+    until(lambda: announced().count(("porch", "Ben")) == 2)
+    stream.visit(STRANGER)
+    until(lambda: announced()[-1] == ("door", "Pat"))
 
-    kept, changed = "cat /etc/eigendoor/* /var/lib/eigendoor/model.eigen | sha256sum", boot.read_text()
-    before = pi(kept)
-    assert "A change to" not in pi(f"{install} 2>&1")
+    kept = "cd /var/lib/eigendoor && cat /etc/eigendoor/* model.eigen networks taught/*.lesson | sha256sum"
+    before, changed = pi(kept), boot.read_text()
+    assert "A change to" not in pi(f"{install} --networks none 2>&1")
     assert (service("ActiveState"), boot.read_text(), len(list(pi.root.glob("opt/eigendoor/venv-*")))) == (
         "active",
         changed,
