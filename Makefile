@@ -42,7 +42,8 @@ soak: .venv/ready
 
 # The property-based tests of every parser, with fresh random input and far more of it.
 fuzz: .venv/ready
-	.venv/bin/pytest --numprocesses 2 --hypothesis-profile fuzz tests/formats tests/test_config.py tests/test_source.py tests/service/test_mqtt_commands.py
+	.venv/bin/pytest --numprocesses 2 --hypothesis-profile fuzz -m hypothesis \
+		tests/fuzz tests/formats tests/test_config.py tests/test_source.py tests/service/test_mqtt_commands.py
 
 prior: .venv/torch
 	.venv/bin/python -m eigendoor_prior "$(DATA)/train" $(if $(PEERS),--networks "$(PEERS)") $(if $(SETS),--public-sets "$(SETS)") $(ARGS)

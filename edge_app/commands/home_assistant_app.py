@@ -22,13 +22,19 @@ TOKEN_VARIABLE = "SUPERVISOR_TOKEN"
 ADDRESS_VARIABLE, ADDRESS = "SUPERVISOR_API", "http://supervisor"
 TIMEOUT_S = 20
 WHERE = "the app's Configuration tab"
+_DAMAGE = (ValueError, TypeError, LookupError, AttributeError, RecursionError)  # from JSON of another shape
 
 
 def write_config(options_path: Path, config_path: Path, token: str) -> None:
-    table = _without_blanks(json.loads(options_path.read_bytes()))
-    if not table.get("camera") or not all("source" in camera for camera in table["camera"]):
+    try:
+        table = _without_blanks(json.loads(options_path.read_bytes()))
+        has_addresses = table.get("camera") and all("source" in camera for camera in table["camera"])
+        has_broker = table.setdefault("mqtt", {}).get("host") is not None
+    except _DAMAGE as error:
+        raise BadInput(f"{options_path}: damaged; save {WHERE} again") from error
+    if not has_addresses:
         raise BadInput(f"a camera has no address yet; give it one in {WHERE}")
-    if "host" not in table.setdefault("mqtt", {}):
+    if not has_broker:
         table["mqtt"] |= _supervisors_broker(token)
     try:
         make_config(table, config_path)
@@ -41,19 +47,21 @@ def _without_blanks(value: Any) -> Any:
     """A field that is left empty in the form means the default."""
     if isinstance(value, dict):
         return {key: _without_blanks(each) for key, each in value.items() if each not in ("", None)}
+    if isinstance(value, str):
+        value.encode()  # JSON may hold half a character, which TOML cannot
     return list(map(_without_blanks, value)) if isinstance(value, list) else value
 
 
 def _supervisors_broker(token: str) -> dict[str, Any]:
     address = f"{os.environ.get(ADDRESS_VARIABLE, ADDRESS)}/services/mqtt"
     request = urllib.request.Request(address, headers={"Authorization": f"Bearer {token}"})
+    keys = {"host": "host", "port": "port", "username": "username", "password": "password", "ssl": "tls"}
     try:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=TIMEOUT_S) as answer:
             service = json.load(answer)["data"]
+        return _without_blanks({ours: service.get(theirs) for theirs, ours in keys.items()})
     except urllib.error.HTTPError as error:
         remedy = f"install and start the Mosquitto broker app, or give mqtt's host in {WHERE}"
         raise BadInput(f"Home Assistant knows no MQTT broker; {remedy}") from error
-    except (OSError, ValueError, LookupError, http.client.HTTPException) as error:
+    except (OSError, http.client.HTTPException, *_DAMAGE) as error:
         raise Fault(f"the Supervisor does not answer ({error}); start the app again") from error
-    keys = {"host": "host", "port": "port", "username": "username", "password": "password", "ssl": "tls"}
-    return _without_blanks({ours: service.get(theirs) for theirs, ours in keys.items()})

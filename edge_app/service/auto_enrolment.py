@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import os
+import re
 from contextlib import suppress
 
 from edge_app.adapters.jpeg import single_centred_looks
@@ -73,7 +74,7 @@ class AutoEnrolment:
         group = next((group for group in spool.unknown_clusters(model) if newest.id in group), [])
         visits = list({visit_id_of(key): key for key in group}.values())
         stored_count = self._state_dir.read(AUTO_ENROLLED_COUNT_FILE) or ""
-        number = 1 + (int(stored_count) if stored_count.isdecimal() else 0)
+        number = 1 + (int(stored_count) if re.fullmatch(r"\d{1,12}", stored_count) else 0)
         if len(visits) < MIN_VISITS or len(self._ids) >= MAX_AUTO_ENROLLED or number > MAX_AUTO_ENROLLED_NUMBER:
             return
         with self._problems.writing("regulars", "a regular visitor cannot be learned"), suppress(BadInput):

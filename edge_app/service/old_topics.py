@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 LISTEN_S = 1.0  # for the retained topics of people who are no longer known
+# What a broker takes: no wildcard, control character, surrogate or non-character, and not too many levels.
+_LAST_OF_PLANES = "".join(chr(plane << 16 | last) for plane in range(17) for last in (0xFFFE, 0xFFFF))
+_LEVEL = rf"[^/+#\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef{_LAST_OF_PLANES}]{{1,1000}}"
+_TOPIC = re.compile(rf"(?!\$){_LEVEL}(/{_LEVEL}){{1,11}}/?")
 
 
 class OldTopics:
@@ -27,7 +32,9 @@ class OldTopics:
 
     def __init__(self, state_dir: StateDir) -> None:
         # By each camera's discovery topic, what its other topics begin with.
-        self._published = StoredTable(state_dir, PUBLISHED_FILE, lambda base: type(base) is str)
+        self._published = StoredTable(state_dir, PUBLISHED_FILE, _is_topic)
+        for damaged in [topic for topic in self._published if not _is_topic(topic)]:
+            del self._published[damaged]
         self._broker: Broker | None = None
         self._config: Config | None = None
         self._old: dict[str, str] = {}
@@ -77,3 +84,7 @@ class OldTopics:
         for topic in self._old:
             log.info("cleared what the broker kept under %s", self._published.pop(topic))
         self.close()
+
+
+def _is_topic(text: object) -> bool:
+    return type(text) is str and bool(_TOPIC.fullmatch(text))

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from edge_app.adapters.files import write_atomically
 from edge_app.formats.event import EARLIEST_TIME
+from edge_app.formats.spool_entry import LATEST_TIME
 from edge_app.storage.entry_store import EntryStore
 
 AGES_FILE = ".ages"
@@ -18,10 +19,10 @@ class UndatedAges:
         self._store, self._path, self._started_date = store, store.folder / AGES_FILE, date
         self._saved: dict[str, float] = {}
         self._saved_date = 0.0
-        with suppress(OSError, ValueError, TypeError, KeyError, AttributeError):
+        with suppress(OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
             stored = json.loads(self._path.read_bytes())
-            self._saved = {key: float(age) for key, age in stored["ages"].items()}
-            self._saved_date = float(stored["date"])
+            self._saved = {key: _seconds(age) for key, age in stored["ages"].items()}
+            self._saved_date = _seconds(stored["date"])
         self._at_start = {key: age + self._before_start(self._saved_date) for key, age in self._saved.items()}
 
     def at_start(self, key: str) -> float:
@@ -43,3 +44,9 @@ class UndatedAges:
 
     def _before_start(self, date: float) -> float:
         return max(0.0, self._started_date - date) if date >= EARLIEST_TIME else 0.0
+
+
+def _seconds(value: float) -> float:
+    if not abs(value) < LATEST_TIME:
+        raise ValueError
+    return float(value)

@@ -14,15 +14,12 @@ from hypothesis import strategies as st
 from edge_app.commands.exchange import exchange
 from edge_app.errors import BadInput, TooNew
 from edge_app.formats.envelope import Envelope, read_envelope
+from edge_app.formats.exchange import Request
 from edge_app.formats.spool_entry import Entry, decode_entry
 from eigendoor_trainer.photos.inbox import arrival_path
+from support.damage import JSON
 
 ENTRY = Entry("9f3c2ab15d0e77c4", "door", 1_800_000_000, "anna-bf4f", 0.75, "c81d7e02", np.ones(9), [b"one", b"two"])
-JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.sampled_from(["../../x", "/etc", "a\n"]),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
-    max_leaves=5,
-)
 
 
 def with_checksum(body):
@@ -68,8 +65,8 @@ def test_a_huge_or_newer_envelope_is_refused_unread():
 
 
 @given(
-    st.sampled_from(["list", "fetch", "delete", "frame", "zones", "model", "deploy", "rollback", "forget"]) | JSON,
-    st.dictionaries(st.sampled_from(["ids", "person_id", "other_ids", "vectors", "really", "previous", "zones"]), JSON),
+    st.sampled_from([kind.do for kind in Request.__subclasses__()]) | JSON,
+    st.dictionaries(st.sampled_from(sorted({key for kind in Request.__subclasses__() for key in vars(kind())})), JSON),
     st.lists(st.binary(max_size=9), max_size=2),
 )
 def test_the_device_answers_any_request_and_touches_nothing_else(tmp_path_factory, do, fields, parts):

@@ -1,5 +1,6 @@
 """Whatever arrives on the topics that the daemon reads."""
 
+import contextlib
 import json
 import re
 from types import SimpleNamespace
@@ -60,6 +61,13 @@ VALUES = (
     | st.lists(st.none())
 )
 FIELDS = st.dictionaries(st.sampled_from(["visit_id", "name", "as", "ref"]), VALUES)
+
+
+@given(PAYLOADS | FIELDS.map(lambda fields: json.dumps(fields).encode()))
+def test_a_forget_is_refused_or_else_has_a_name_and_no_visit(payload):
+    with contextlib.suppress(BadInput):
+        command = parse_teaching("cmd/forget", payload)
+        assert command.name and not command.visit_id
 
 
 @given(PAYLOADS | FIELDS.map(lambda fields: json.dumps(fields).encode()))
