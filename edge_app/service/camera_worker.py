@@ -103,8 +103,10 @@ class CameraWorker:
         calm = not every_frame and self.now - self._alerted >= CALM_AFTER_S
         frame = self.supervisor.take(-math.inf if every_frame else self.pipeline.due, self.enabled, calm)
         self.now = max(self.now, frame.time if frame else time.monotonic())
-        if was_online and not self.supervisor.online:
-            self.pipeline.interrupt()
+        if not self.supervisor.online:
+            self.stay_alert()  # the first frames must be seen, however long they take to come
+            if was_online:
+                self.pipeline.interrupt()
         return frame
 
     def _step(self, sent: Frame | None) -> Step:

@@ -86,6 +86,25 @@ def test_something_as_small_as_a_mouth_counts_away_from_the_clock():
     assert list(handed_on(Encoder(NOISY, 2).encode(blinking))[0]) == list(range(12))
 
 
+@pytest.mark.parametrize("options", [{}, {"x264-params": "ref=16:weightp=0"}], ids=["wraps at 16", "wraps at 32"])
+def test_packets_that_hold_nothing_are_not_decoded_and_a_later_one_still_is(options):
+    scene = passing(70, 0, 0) + [cv2.putText(ROOM.copy(), "12:01", (20, 40), 0, 0.7, (255,) * 3, 2)] * 10
+    coded = Encoder(Coding(0, {"crf": "30"} | options), 10).encode(scene + passing(0, 8, 0))
+    assert handed_on(coded[:70])[1] <= 4
+    assert list(handed_on(coded[:80])[0]) == [0], "the clock's packet is sampled, several wraps on, and does not count"
+    assert list(handed_on(coded)[0]) == list(range(88))
+
+
+@pytest.mark.parametrize(
+    ("measures", "moves"),
+    [([0.1], False), ([0.1, 0.1], True), ([0.1, 0, 0, 0.1], True), ([0.1, 0, 0, 0, 0.1], False), ([0.2], True)],
+    ids=str,
+)
+def test_one_sample_just_over_the_limit_is_noise_and_two_are_motion(measures, moves):
+    skimmer = skimming.Skimmer(None, FPS)
+    assert [skimmer._shows_motion((each, 0)) for each in measures] == [False] * (len(measures) - 1) + [moves]
+
+
 def test_pictures_come_again_as_soon_as_they_are_wanted(still):
     pictures, _ = handed_on(still, lambda index: index < 40)
     assert set(pictures) >= set(range(90)) and are_true(pictures, still)

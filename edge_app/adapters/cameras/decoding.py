@@ -19,7 +19,7 @@ MAX_PIXEL_ASPECT = 2.5  # a declared shape of pixel beyond this, either way, is 
 
 _PLANAR = {f"yuv{j}{chroma}p" for j in ("", "j") for chroma in (420, 422, 444)}
 # Also for av.open, which decodes a little as it probes. One thread takes the least CPU, and holds no frames back.
-_OPTIONS = {"threads": "1", "max_pixels": str(MAX_PIXELS)}
+_OPTIONS: dict[str, Any] = {"threads": "1", "max_pixels": str(MAX_PIXELS)}
 _VECTORS = {"flags2": "+export_mvs"}
 
 

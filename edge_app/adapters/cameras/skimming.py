@@ -21,7 +21,12 @@ from edge_app.core.detection.motion import CHANGE, LOG_LEVELS
 from edge_app.core.frame import small_size
 
 SAMPLE_S = 0.3  # the largest packet of each such span is decoded. Nobody comes, shows a face and goes in less
-MAX_CATCH_UP_S, MAX_KEPT_BYTES = 0.4, 4_000_000  # of CPU, which delays the event; past either, all is decoded
+# Past either, all is decoded. The usual caller waits for half of a span and half of this CPU time: 0.5 s, most of which
+# passes while they come near.
+MAX_CATCH_UP_S, MAX_KEPT_BYTES = 0.7, 4_000_000
+# A packet hardly larger than the smallest so far says only that nothing has changed, and is not decoded. The faintest
+# caller, who edges in at CRF 35, adds 24 bytes. A smallest packet larger than the bound may itself hold something.
+QUIET_EXTRA_BYTES, MAX_EMPTY_BYTES = 16, 100
 # A frame's number wraps at a multiple of this, and FFmpeg gives no more pictures if it misses the wrap.
 WRAP_FRAMES = 16
 MAX_REST_KEYFRAMES = 16  # where skimming keeps failing, it is tried ever less often, down to this
@@ -35,6 +40,9 @@ CELL_ROWS, PATCH_CELLS = 30, 5  # vectors are averaged over squares of 80 px of 
 # Each may be so many times what is usual in this stream, but within these bounds. In a noisy stream the usual values
 # are 0.03 and 0.25, and a caller's 0.1 or more and about 1. With more noise than the upper bounds, all is decoded.
 NOISE_FACTORS, MIN_LIMITS, MAX_LIMITS = (2.0, 3.0), (0.03, 0.4), (CHANGE, 0.7)
+# Noise builds up in the wrong picture, until its rows pass their limit in one sample of fifty. A caller goes on doing
+# so. Below this many times the limit the next packets are sampled too, and it takes a second such sample among a few.
+SURE_FACTOR, CLOSER_PACKETS, DOUBT_SAMPLES = 1.5, 2, 3
 SMOOTHING = 0.1  # of the running means, for each new value
 
 Picture = tuple[av.VideoFrame, float]  # and when its packet came
@@ -46,9 +54,11 @@ class Skimmer:
         self._decoder, self._span = decoder, math.ceil(SAMPLE_S * fps)
         self._kept: list[tuple[av.Packet[av.VideoStream], float]] = []  # from the keyframe on, while skimming
         self._packets = self._bytes = 0  # since the keyframe
-        self._sampled = 0  # an index of `_kept`
+        self._sampled = self._decoded = 0  # indices of `_kept`: the end of the latest span, and the latest sample
+        self._empty_bytes = MAX_EMPTY_BYTES
         self._levels: FloatArray = np.zeros(0, np.float32)  # of the latest sample
-        self._noise, self._packet_s = np.divide(MAX_LIMITS, NOISE_FACTORS), 0.0
+        self._noise, self._packet_s = [most / times for most, times in zip(MAX_LIMITS, NOISE_FACTORS, strict=True)], 0.0
+        self._since_unusual = DOUBT_SAMPLES  # in samples
         self._rest = self._next_rest = 0  # in keyframes
         self.behind = False  # it is handing on the pictures of a catch-up
 
@@ -59,8 +69,15 @@ class Skimmer:
     @property
     def unneeded(self) -> int:
         """Just after a sample, how many packets can come before the next is taken. Otherwise 0."""
-        just_sampled = self._sampled == len(self._kept) - 1
-        return min(self._span, WRAP_FRAMES - self._sampled % WRAP_FRAMES) - 1 if just_sampled else 0
+        return self._next_span - 1 if self._sampled == len(self._kept) - 1 else 0
+
+    @property
+    def _next_span(self) -> int:
+        """In packets. One ends at each wrap, and is rather one longer than followed by a span of one."""
+        if self._since_unusual < CLOSER_PACKETS:
+            return 1
+        to_wrap = WRAP_FRAMES - self._sampled % WRAP_FRAMES
+        return to_wrap if to_wrap <= self._span + 1 else self._span
 
     def pictures(self, packet: "av.Packet[av.VideoStream]", time: float, calm: bool) -> Iterator[Picture]:
         """The true pictures that this packet brings, each decoded when it is asked for. All must be asked for.
@@ -72,24 +89,31 @@ class Skimmer:
             self._next_rest = 0 if self._kept else self._next_rest
             self._kept, self._rest, self._packets, self._bytes = [], self._rest - 1, 0, 0
         self._packets, self._bytes = self._packets + 1, self._bytes + packet.size
+        self._empty_bytes = min(self._empty_bytes, packet.size)
         if not self._kept:
             pictures = self._decode(packet)
             worth_it = calm and packet.is_keyframe and self._rest < 0 and not too_much
             if worth_it and self._decoder.can_skip_after(pictures):
-                self._kept, self._sampled, self._levels = [(packet, time)], 0, _levels_of(pictures[0])
+                self._kept, self._sampled, self._decoded = [(packet, time)], 0, 0
+                self._levels = _levels_of(pictures[0])
             yield from ((picture, time) for picture in pictures)
             return
         self._kept.append((packet, time))
-        if not calm or too_much or any(map(self._has_changed, self._due_samples())):
+        if not calm or too_much or self._span_has_changed():
             yield from self._catch_up()
 
-    def _due_samples(self) -> list[int]:
-        kept, first, last = self._kept, self._sampled + 1, len(self._kept) - 1
-        wraps = last % WRAP_FRAMES == 0
-        if not (wraps or last - self._sampled >= self._span or kept[last][1] - kept[self._sampled][1] >= SAMPLE_S):
-            return []
+    def _span_has_changed(self) -> bool:
+        """False until the span is complete."""
+        kept, first, last, span = self._kept, self._sampled + 1, len(self._kept) - 1, self._next_span
+        if last - self._sampled < span and kept[last][1] - kept[self._sampled][1] < SAMPLE_S * span / self._span:
+            return False
         self._sampled, largest = last, max(range(first, last + 1), key=lambda index: kept[index][0].size)
-        return sorted({largest, last}) if wraps else [largest]
+        if kept[largest][0].size <= self._empty_bytes + QUIET_EXTRA_BYTES:
+            return self._shows_motion((0, 0))
+        wraps = range(self._decoded - self._decoded % WRAP_FRAMES + WRAP_FRAMES, last + 1, WRAP_FRAMES)
+        samples = sorted({largest, *wraps})
+        self._decoded = samples[-1]
+        return any(map(self._has_changed, samples))
 
     def _has_changed(self, index: int) -> bool:
         """Also true if there is no telling."""
@@ -99,13 +123,23 @@ class Skimmer:
         by_row, self._levels = cv2.blur(cv2.absdiff(levels, self._levels), (3, 3)).max(axis=1), levels
         rows, edge = by_row.tolist(), int(CLOCK_SHARE * len(by_row))
         anywhere, inside = sorted(rows)[-CHANGED_ROWS:][0], sorted(rows[edge : len(rows) - edge])[-FEW_ROWS:][0]
-        changes = max(anywhere, FEW_ROWS_WEIGHT * inside), _agreement(pictures[0])
-        limits = np.minimum(np.maximum(NOISE_FACTORS * self._noise, MIN_LIMITS), MAX_LIMITS)
-        self._noise += SMOOTHING * (np.minimum(changes, limits) - self._noise)
-        return bool((changes > limits).any())
+        return self._shows_motion((max(anywhere, FEW_ROWS_WEIGHT * inside), _agreement(pictures[0])))
+
+    def _shows_motion(self, changes: tuple[float, float]) -> bool:
+        """From a sample's two measures. It also learns what is usual."""
+        times = []
+        for way, change in enumerate(changes):
+            limit = min(max(NOISE_FACTORS[way] * self._noise[way], MIN_LIMITS[way]), MAX_LIMITS[way])
+            self._noise[way] += SMOOTHING * (min(change, limit) - self._noise[way])
+            times.append(change / limit)
+        unusual, doubted = max(times) > 1, self._since_unusual < DOUBT_SAMPLES
+        self._since_unusual = 0 if unusual else self._since_unusual + 1
+        # A packet with no vectors is doubtful too: noise before a plain wall brings one now and then.
+        return times[0] > SURE_FACTOR or 1 < times[1] < math.inf or (unusual and doubted)
 
     def _catch_up(self) -> Iterator[Picture]:
         kept, self._kept, self.behind = self._kept, [], True
+        self._since_unusual = DOUBT_SAMPLES
         self._rest, self._next_rest = self._next_rest, min(2 * self._next_rest + 1, MAX_REST_KEYFRAMES)
         self._decoder.forget()
         for index, (packet, time) in enumerate(kept):

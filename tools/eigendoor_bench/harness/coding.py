@@ -51,7 +51,7 @@ class Encoder:
         assert isinstance(context, av.VideoCodecContext)
         context.width, context.height, context.pix_fmt, context.thread_count = 640, 480, "yuv420p", 1
         context.framerate, context.time_base, context.gop_size = Fraction(FPS), Fraction(1, FPS), keyframe_s * FPS
-        usual = {"preset": "veryfast", "tune": "zerolatency", "sc_threshold": "0", "forced-idr": "1"}
+        usual: dict[str, Any] = {"preset": "veryfast", "tune": "zerolatency", "sc_threshold": "0", "forced-idr": "1"}
         context.options, self._context = usual | coding.options, context
 
     def encode(self, pictures: Iterable[ImageArray]) -> list[Coded]:
