@@ -5,18 +5,18 @@ A new field has a default, which is what an older release at the other end means
 """
 
 import dataclasses
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar, get_args, get_origin
 
 from edge_app.core.matching.matcher import Person
+from edge_app.formats.digest import DIGEST, digest
 from edge_app.formats.envelope import Envelope
 from edge_app.formats.model import PERSON_ID
 from edge_app.formats.spool_entry import ENTRY_ID
 
 PROTOCOL = 2  # release 0.1.0 speaks 1, and greets without a number
-MODEL_ID, DIGEST = "[0-9a-f]{8}", "[0-9a-f]{16}"
+MODEL_ID = "[0-9a-f]{8}"
 
 # Texts, each with the pattern that it must fit.
 ModelId = Annotated[str, f"({MODEL_ID})?"]
@@ -201,10 +201,6 @@ class SetZones(Request[Message]):
     do, since = "zones", 2
     camera: str = ""
     zones: list[list[float]] = field(default_factory=list)
-
-
-def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def forgotten_among(people: Iterable[Person], forgotten: Iterable[str]) -> list[Person]:

@@ -7,6 +7,7 @@ import json
 import re
 import zipfile
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import IO, Any
@@ -49,6 +50,8 @@ class Model:
     people: tuple[Person, ...] = ()
     classes: ClassVectors = NO_CLASS_VECTORS
     liveness: bytes | None = None  # a TFLite graph
+    # By content, of the graphs that it was read with, so that its ids need not hash them again.
+    known_digests: Mapping[bytes, str] = dataclasses.field(default_factory=dict, repr=False)
 
     @cached_property
     def id(self) -> str:
@@ -58,7 +61,7 @@ class Model:
     @cached_property
     def space_id(self) -> str:
         """The same for models whose embeddings can be compared, whoever is in them."""
-        return Model(self.recipe).id
+        return Model(self.recipe, known_digests=self.known_digests).id
 
     @property
     def format(self) -> int:
@@ -105,7 +108,7 @@ def decode(file: IO[bytes]) -> Model:
             if version > FORMAT:
                 raise TooNew(f"model format {version} is newer than this release's {FORMAT}; upgrade eigendoor")
             parts = {name: archive.read(name) for name in manifest["sha256"]}
-        require(_digests(parts) == manifest["sha256"], "checksums")
+        require(_digests(parts, {}) == manifest["sha256"], "checksums")
         return _model(manifest, parts)
     except _DAMAGE as error:
         cause = error.args[0] if error.args else type(error).__name__
@@ -133,7 +136,7 @@ def _members(model: Model) -> dict[str, bytes]:
         "people": [{"id": person.id, "name": person.name} for person in model.people],
         "classes": classes,
         **fields,
-        "sha256": _digests(parts),
+        "sha256": _digests(parts, model.known_digests),
     }
     return {MANIFEST: json.dumps(manifest, default=np.ndarray.tolist, allow_nan=False).encode(), **parts}
 
@@ -145,11 +148,12 @@ def _format(recipe_fields: dict[str, Any], model: Model) -> int:
 def _model(manifest: dict[str, Any], parts: dict[str, bytes]) -> Model:
     people = _people(manifest["people"])
     classes = _classes(manifest["classes"], parts[VECTORS], len(people))
-    return Model(read_recipe(manifest, parts), people, classes, parts.get(LIVENESS))
+    known = {content: manifest["sha256"][name] for name, content in parts.items() if name.endswith(".tflite")}
+    return Model(read_recipe(manifest, parts), people, classes, parts.get(LIVENESS), known)
 
 
-def _digests(parts: dict[str, bytes]) -> dict[str, str]:
-    return {name: hashlib.sha256(content).hexdigest() for name, content in parts.items()}
+def _digests(parts: dict[str, bytes], known: Mapping[bytes, str]) -> dict[str, str]:
+    return {name: known.get(content) or hashlib.sha256(content).hexdigest() for name, content in parts.items()}
 
 
 def _people(entries: list[dict[str, str]]) -> tuple[Person, ...]:

@@ -16,7 +16,7 @@ from edge_app.core.arrays import FloatArray, quantise_int8
 from edge_app.core.matching.class_vectors import fit_class_vectors
 from edge_app.core.matching.matcher import IMPOSTOR, Person
 from edge_app.errors import BadInput, Fault
-from edge_app.formats.exchange import digest
+from edge_app.formats.digest import digest
 from edge_app.formats.lesson import Lesson
 from edge_app.formats.model import Model, encode
 from edge_app.formats.names import name_key

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from edge_app.adapters.files import write_atomically
-from edge_app.formats.exchange import DIGEST, digest
+from edge_app.formats.digest import DIGEST, digest
 
 FORGOTTEN_FILE = "forgotten"
 

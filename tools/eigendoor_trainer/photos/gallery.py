@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edge_app.core.matching.matcher import Person
 from edge_app.errors import BadInput
-from edge_app.formats.exchange import digest
+from edge_app.formats.digest import digest
 from edge_app.formats.file_names import RAW_PHOTOS, is_crop, with_stills
 from edge_app.formats.model import MAX_PEOPLE
 from edge_app.formats.names import appearance, is_bin, is_clutter, is_of_an_export, name_key, person_named, why_nobody

@@ -12,7 +12,7 @@ from typing import Any
 
 from edge_app.core.matching.matcher import Person
 from edge_app.errors import BadInput
-from edge_app.formats.exchange import digest
+from edge_app.formats.digest import digest
 from edge_app.formats.file_names import CROP_NAME, by_occasion, with_stills
 from edge_app.formats.names import is_clutter
 from edge_app.formats.spool_entry import auto_enrolled_person

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from edge_app.errors import Fault
-from edge_app.formats.exchange import digest
+from edge_app.formats.digest import digest
 from edge_app.formats.model import Model
 from eigendoor_trainer.device.history import history_of
 from eigendoor_trainer.networks import retraining_advice
