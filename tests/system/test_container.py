@@ -14,6 +14,7 @@ from edge_app.conversion.published import PUBLISHED
 from eigendoor_bench.harness.processes import free_port, until
 from eigendoor_bench.harness.rootfs import BUILD, REPOSITORY, sh, system
 from support.cli import FAMILY, STRANGER, contents, run
+from support.mjpeg_server import Stream
 from support.supervisor import Supervisor
 from support.web_camera import WebCamera
 
@@ -68,13 +69,10 @@ def launch(request, tmp_path):
 
 
 @pytest.fixture
-def mirror(closing):
-    """Of the published networks."""
-    if not all((REPOSITORY / "peers" / each.name).exists() for each in PUBLISHED):
-        pytest.skip("needs the published networks' files in peers/")
+def mirror(published_networks, closing):
     server = closing(WebCamera())
     for each in PUBLISHED:
-        server.files[f"/{each.repository}/{each.commit}/{each.path}"] = (REPOSITORY / "peers" / each.name).read_bytes()
+        server.files[f"/{each.repository}/{each.commit}/{each.path}"] = (published_networks / each.name).read_bytes()
     return server
 
 
@@ -137,13 +135,17 @@ def test_the_app_takes_its_options_and_the_supervisors_broker_and_leaves_root(
 ):
     (container, settings), volume = build("--build-arg=BUILD_ARCH=amd64"), tmp_path / "data"
     volume.mkdir(0o755)
-    supervisor = closing(Supervisor(volume, [{"id": "door", "source": stream.url}], broker))
+    porch = closing(Stream())
+    cameras = [{"id": "door", "source": stream.url}, {"id": "porch", "source": porch.url}]
+    supervisor = closing(Supervisor(volume, cameras, broker))
     command = inside(container, volume, **supervisor.environment, EIGENDOOR_NETWORKS_URL=mirror.url(""))
     process = launch([*command, *settings["Entrypoint"], *settings["Cmd"]])
-    until(lambda: listener.latest("camera") == "online")
+    until(lambda: listener.latest("camera") == listener.latest("camera", "eigendoor/porch/") == "online", 150)
     stream.visit(STRANGER, 3)
-    until(lambda: listener.status()["faces_waiting"] == 1)
+    porch.visit(FAMILY["Ben"], 3)
+    until(lambda: listener.status()["faces_waiting"] == 2)
     assert "the verifier names faces" in sh(*command, "eigendoord", "doctor")
     assert re.search(r"Uid:(\s+10001){4}\n", Path(f"/proc/{daemon_of(process)}/status").read_text())
     assert sh(*command, *settings["Healthcheck"]["Test"][1:]) == "running\n"
-    assert (listener.events()[0]["event_type"], listener.status()["problems"]) == ("unrecognised", [])
+    told = sorted((event["camera"], event["event_type"]) for event in listener.events())
+    assert (told, listener.status()["problems"]) == ([("door", "unrecognised"), ("porch", "unrecognised")], [])

@@ -10,6 +10,7 @@ from edge_app.formats.model import encode
 from eigendoor_bench.harness.processes import until
 from support.cli import FAMILY, STRANGER, run
 from support.home_assistant import VISITOR, HomeAssistant, fire, from_blueprint
+from support.mjpeg_server import Stream
 
 STRANGER_ALERT = "A stranger is at the door"
 
@@ -89,6 +90,23 @@ def test_a_household_in_home_assistant(start, stream, state, photos, broker, lis
     home.call("switch", "turn_off", "switch.eigendoor_door_enabled")
     until(lambda: (home.state("switch.eigendoor_door_enabled"), home.state(presence[anna])) == ("off", "unavailable"))
     assert [line for line in home.warnings() if not _is_about_the_brokers_restart(line)] == []
+
+
+def test_two_cameras_are_two_devices_with_their_own_visitors(start, stream, broker, listener, closing, tmp_path):
+    streams, home = {"door": stream, "porch": closing(Stream())}, HomeAssistant(tmp_path / "home", broker.port)
+    start([{"id": name, "source": each.url} for name, each in streams.items()], broker.port)
+    visitors = {name: VISITOR.replace("_door_", f"_{name}_") for name in streams}
+    for name, visitor in visitors.items():
+        home.automations.append(from_blueprint("greeting", visitor=visitor, actions=fire(name + ": {{ name }}")))
+    closing(home).start(listener)
+    until(lambda: all(home.state(each) not in (None, "unavailable") for each in visitors.values()), 90)
+    time.sleep(2)
+    streams["door"].visit(FAMILY["Anna"])
+    streams["porch"].visit(FAMILY["Ben"])
+    until(lambda: sorted(home.lines("fired.txt")) == ["door: Anna", "porch: Ben"])
+    home.call("switch", "turn_off", "switch.eigendoor_porch_enabled")
+    until(lambda: not streams["porch"].viewers and home.state("switch.eigendoor_porch_enabled") == "off")
+    assert (home.state("switch.eigendoor_door_enabled"), len(stream.viewers), home.warnings()) == ("on", 1, [])
 
 
 def _is_about_the_brokers_restart(line):

@@ -1,12 +1,17 @@
 """`make test-networks`: the published verifier and liveness networks, on real faces."""
 
+import shutil
+
 import cv2
+import numpy as np
 import pytest
 
 from eigendoor_bench.harness.cli import frames_of, stills, train
+from eigendoor_bench.harness.processes import until
 from eigendoor_bench.protocol import draw_households, photos_of
 from eigendoor_trainer.drawing.video_writer import writing_video
 from support.cli import identify, run
+from support.mjpeg_server import Stream, encoded
 
 pytestmark = pytest.mark.usefixtures("published_networks")
 
@@ -37,6 +42,26 @@ def test_real_visits_pass_for_real_and_a_stranger_gets_no_name(signers):
     model, clips = signers
     *family, stranger = (told(model, own[-1]) for own in clips.values())
     assert family == [[name] for name in list(clips)[:-1]] and stranger in (["unrecognised"], ["near_miss"])
+
+
+def test_two_live_cameras_share_the_networks_and_each_tells_its_own_visitor(signers, start, state, closing):
+    model, clips = signers
+    shutil.copy(model, state / "model.eigen")
+    member, *_, stranger = clips
+    cameras = {name: (closing(Stream()), list(frames_of(clips[name][-1]))[::2]) for name in (member, stranger)}
+    for stream, frames in cameras.values():
+        (stream.background,) = encoded([np.full_like(frames[0], 128)])
+    daemon = start([{"id": name, "source": stream.url} for name, (stream, _) in cameras.items()])
+    until(lambda: all(stream.viewers for stream, _ in cameras.values()))
+    for stream, frames in cameras.values():
+        stream.queue.extend([stream.background] * 30 + encoded(frames))
+    until(lambda: not any(stream.queue for stream, _ in cameras.values()))
+    assert daemon.close() == 0
+    told_at = sorted((event["camera"], event["name"]) for event in daemon.printed())
+    assert told_at == [
+        (member, member),
+        (stranger, None),
+    ]
 
 
 def test_a_member_in_infrared_is_still_named(signers, tmp_path):

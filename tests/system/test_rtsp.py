@@ -40,6 +40,15 @@ def test_a_visitor_is_named(start, closing, visit, tmp_path, coding, squeezed):
     assert not daemon.status()["widened"]
 
 
+def test_two_cameras_name_their_visitors_at_once(start, closing, visit, tmp_path):
+    server = closing(RtspServer(tmp_path))
+    server.play(visit("Anna", H264), ["door"])
+    server.play(visit("Ben", H265), ["gate"])
+    daemon = start([{"id": name, "source": server.url(name)} for name in ("door", "gate")])
+    until(lambda: len({event["camera"] for event in daemon.printed()}) == 2, 60)
+    assert {(event["camera"], event["name"]) for event in daemon.printed()} == {("door", "Anna"), ("gate", "Ben")}
+
+
 @pytest.mark.parametrize("method", ["basic", "digest"])
 def test_each_failure_of_a_login_or_address_names_its_cause(closing, visit, tmp_path, method):
     password = ODD_PASSWORD.replace(":", "") if method == "basic" else "hunter2"  # the most that this server takes

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import time
 
 import pytest
@@ -12,6 +13,7 @@ from edge_app.service.waiting import SETTLE_S
 from eigendoor_bench.harness.browser import chromium
 from eigendoor_bench.harness.processes import until
 from eigendoor_bench.harness.rootfs import REPOSITORY
+from eigendoor_trainer.networks import networks_path
 from eigendoor_trainer.synthetic import scenes
 from support.cli import FAMILY, STRANGER, spooled, visit
 from support.home_assistant import VISITOR, HomeAssistant, Phone, fire, from_blueprint
@@ -23,6 +25,7 @@ ODD_NAME = "{{ 1 + 1 }} 李明 O'Neil #1"
 @pytest.fixture
 def assistant(start, stream, state, broker, listener, closing, tmp_path):
     (state / "model.eigen").unlink()
+    shutil.copy(networks_path(), state)
     start(stream.url, broker.port, mqtt={"snapshot": True, "teach": True})
     home = closing(HomeAssistant(tmp_path / "home", broker.port))
     (card,) = re.findall(r"```yaml\n(type: vertical-stack.*?)```", (REPOSITORY / "docs/teaching.md").read_text(), re.S)
