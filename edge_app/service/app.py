@@ -4,6 +4,7 @@ import dataclasses
 import logging
 import math
 import time
+import weakref
 from collections import deque
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from edge_app.service.camera_files import CameraFiles
 from edge_app.service.camera_service import CameraService, Shared
 from edge_app.service.camera_worker import Findings
 from edge_app.service.entries import FinishedVisit, make_entry
+from edge_app.service.heap import trim_heap
 from edge_app.service.model_watcher import ModelWatcher
 from edge_app.service.old_topics import OldTopics
 from edge_app.service.preview import preview
@@ -45,6 +47,7 @@ class App:
         self._state_dir = state_dir = StateDir(Path(config.state_dir), self._problems)
         self._auto_enrolment = AutoEnrolment(state_dir, self._problems)
         self._watcher = ModelWatcher(config, self._auto_enrolment, self._problems)
+        self._trimmed = weakref.ref(self._watcher.active)
         self._spool = Spool(EntryStore(state_dir.path / SPOOL_FOLDER), self._problems, self._now)
         self._drawn_zones = StoredTable(state_dir, ZONES_FILE, are_zones)
         self._pins = StoredTable(state_dir, CERTIFICATES_FILE, is_pin)
@@ -166,6 +169,7 @@ class App:
         self._state_dir.maintain()
         unset = "the clock is not set, so events have no time; check the network and timedatectl"
         self._problems.report("clock", unset if time.time() < EARLIEST_TIME else "")
+        self._trim_after_a_change_of_model()
         self._watcher.refresh(self._config)
         for key, camera in self._cameras.items():
             camera.worker.active, camera.worker.drawn_zones = self._watcher.active, self._drawn_zones.get(key, [])
@@ -178,6 +182,13 @@ class App:
             if others_go_on and camera.ended.done() and (error := camera.ended.exception()):
                 camera.problems.report("camera", str(error))
             camera.refresh(status)
+
+    def _trim_after_a_change_of_model(self) -> None:
+        """Once every camera has let go of the old one."""
+        active, running = self._watcher.active, (each for each in self._cameras.values() if not each.ended.done())
+        if self._trimmed() is not active and all(camera.worker.in_use is active for camera in running):
+            self._trimmed = weakref.ref(active)
+            trim_heap()
 
     def _maintain_spool(self) -> None:
         model, mqtt = self._watcher.active.model, self._config.mqtt
