@@ -152,7 +152,7 @@ def _read_own(folder: str) -> History | None:
 
 
 def _read(path: Path) -> dict[str, History]:
-    with suppress(OSError, ValueError, TypeError, KeyError, AttributeError):
+    with suppress(OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return {folder: _history(folder, stored) for folder, stored in json.loads(path.read_bytes()).items()}
     return {}
 
@@ -163,29 +163,41 @@ def _write(path: Path, stored: dict[str, Any]) -> None:
 
 def _history(folder: str, stored: dict[str, Any]) -> History:
     """Release 0.1.0 wrote only `models` and `targets`, as lists of names, and `strangers`."""
-    history = History(folder, stored.get("id", ""), stored.get("revision", 0), stored.get("last_forget", 0))
-    history.taught = list(stored.get("taught", ()))
+    history = History(folder, _field(stored, "id", ""), _field(stored, "revision", 0), _field(stored, "last_forget", 0))
+    history.taught = _field(stored, "taught", [])
     for path, more in _by_name(stored["models"]).items():
-        strangers = more.get("strangers", stored["strangers"])
+        strangers = _field(more, "strangers", _field(stored, "strangers", ""))
         history.all_models[path] = ModelFile(
             path,
-            more.get("id", ""),
+            _field(more, "id", ""),
             strangers,
-            more.get("photos", ""),
-            more.get("deployed", 0),
-            more.get("origin", ""),
-            tuple(more.get("taught", ())),
+            _field(more, "photos", ""),
+            _field(more, "deployed", 0),
+            _field(more, "origin", ""),
+            tuple(_field(more, "taught", [])),
         )
     for name, more in _by_name(stored["targets"]).items():
         target = os.path.normpath(name) if os.path.isabs(name) else name  # 0.1.0 kept a path's ".."
         history.all_doors[target] = Door(
-            target, more.get("model", ""), more.get("problem", ""), more.get("in_use", True), more.get("origin", "")
+            target,
+            _field(more, "model", ""),
+            _field(more, "problem", ""),
+            _field(more, "in_use", True),
+            _field(more, "origin", ""),
         )
     return history
 
 
+def _field(stored: dict[str, Any], key: str, default: Any) -> Any:
+    """Raises TypeError unless it is of the default's type. A list is of texts."""
+    value = stored.get(key, default)
+    if type(value) is not type(default) or (type(value) is list and any(type(each) is not str for each in value)):
+        raise TypeError(key)
+    return value
+
+
 def _by_name(stored: list[str] | dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    return stored if isinstance(stored, dict) else {name: {} for name in stored}
+    return stored if isinstance(stored, dict) else {os.fspath(name): {} for name in stored}
 
 
 def _fields(history: History) -> dict[str, Any]:

@@ -24,7 +24,7 @@ RAW = "a camera's RAW file, of which only a thumbnail can be read; export it as 
 STRIP_PIXELS = 1 << 19
 STILL_PIXELS = 12_000_000  # what a video's still counts as, since its decoder holds several frames
 
-_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error)
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error)
 
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2  # Pillow refuses at twice this
