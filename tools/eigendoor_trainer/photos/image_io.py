@@ -22,7 +22,6 @@ JPEGS, JPEG_END = ("JPEG", "MPO"), b"\xff\xd9"
 WHOLE_SHARE = 0.9  # of its rows: a JPEG that breaks off sooner is called damaged
 RAW = "a camera's RAW file, of which only a thumbnail can be read; export it as JPEG"
 STRIP_PIXELS = 1 << 19
-STILL_PIXELS = 12_000_000  # what a video's still counts as, since its decoder holds several frames
 
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error)
 
@@ -35,8 +34,11 @@ class Unreadable(Exception):
     """The message is the reason."""
 
 
-def read_photo(path: Path, colour: bool = False) -> ImageArray:
-    """The upright photo at full size. It is grey unless it has colour and that is asked for; then blue is first."""
+def read_photo(path: Path, colour: bool = False, shrink: float = 1) -> ImageArray:
+    """The upright photo. It is grey unless it has colour and that is asked for; then blue is first.
+
+    It may be up to `shrink` times smaller, where that is quicker to decode.
+    """
     try:
         if file_of(path).exists() and not file_of(path).is_file():
             raise Unreadable("not a file")
@@ -44,7 +46,7 @@ def read_photo(path: Path, colour: bool = False) -> ImageArray:
             return _read_still(file_of(path), still_number(path), colour)
         if path.name.lower().endswith(RAW_PHOTOS):
             raise Unreadable(RAW)
-        with closing(_open(path, colour)) as image:
+        with closing(_open(path, colour, shrink)) as image:
             ImageOps.exif_transpose(image, in_place=True)
             return _in_strips(image, colour)
     except UnidentifiedImageError as error:
@@ -65,9 +67,7 @@ def read_required_photo(path: Path, colour: bool = False) -> ImageArray:
 
 
 def pixels_in(path: Path) -> int:
-    """From its header alone. 0 if it is too small to count, or cannot be read."""
-    if still_number(path):
-        return STILL_PIXELS
+    """From its header alone. 0 for a still, a door's small crop, or what cannot be read."""
     with suppress(Image.DecompressionBombError, *_DAMAGE):
         if path.is_file() and not is_crop(path):
             with closing(_draft(path, colour=True)) as image:
@@ -75,8 +75,8 @@ def pixels_in(path: Path) -> int:
     return 0
 
 
-def _open(path: Path, colour: bool) -> Image.Image:
-    image = _draft(path, colour)
+def _open(path: Path, colour: bool, shrink: float) -> Image.Image:
+    image = _draft(path, colour, shrink)
     try:
         if image.format == "TIFF" and image.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1:
             raise Unreadable(RAW)  # its first picture is marked as a reduced copy
@@ -94,10 +94,11 @@ def _open(path: Path, colour: bool) -> Image.Image:
         return image
 
 
-def _draft(file: Path | io.BytesIO, colour: bool) -> Image.Image:
+def _draft(file: Path | io.BytesIO, colour: bool, shrink: float = 1) -> Image.Image:
     image = Image.open(file, formats=FORMATS)
-    if not colour:
-        image.draft("L", None)  # a JPEG then decodes its brightness alone
+    if image.format in JPEGS:  # it can decode its brightness alone, and at a half, a quarter or an eighth of its size
+        least = max(1, int(image.width / shrink)), max(1, int(image.height / shrink))
+        image.draft(None if colour else "L", least if shrink > 1 else None)
     return image
 
 

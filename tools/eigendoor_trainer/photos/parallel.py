@@ -7,9 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
+from edge_app.formats.file_names import still_number
 from eigendoor_trainer.photos.image_io import pixels_in
 
 PIXELS_AT_ONCE = 200_000_000  # about 1.6 GB: 16 usual phone photos, or 4 of 50 megapixels
+STILL_PIXELS = 12_000_000  # what a video's still counts as, since its decoder holds several frames
 
 Result = TypeVar("Result")
 
@@ -19,7 +21,7 @@ def map_pictures(work: Callable[[Path], Result], paths: Sequence[Path]) -> Itera
     room, held = threading.Condition(), list[int]()
 
     def within_memory(path: Path) -> Result:
-        pixels = pixels_in(path)
+        pixels = STILL_PIXELS if still_number(path) else pixels_in(path)
         with room:
             room.wait_for(lambda: not held or sum(held) + pixels <= PIXELS_AT_ONCE)
             held.append(pixels)
