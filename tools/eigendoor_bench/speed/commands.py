@@ -79,7 +79,10 @@ def _of_one_size(context: Context, originals: list[Path], model: Path) -> Rows:
     for name, clip in _hard_clips(doorway, folder).items():
         yield f"watch: 15 s {name}", of_eigendoor("watch", model, "--source", clip)
     yield "demo", of_eigendoor("demo", folder / "demo")
-    yield "paper", of_eigendoor("paper", context.data, "-o", folder / "paper")
+    for name in ("yaleb", "orl", "pointing04"):
+        for person in sorted((context.data / "test" / name).iterdir())[:3]:
+            shutil.copytree(person, folder / "sets" / name / person.name)
+    yield "paper, with 3 people of each set", of_eigendoor("paper", folder / "sets", "-o", folder / "paper")
 
 
 def _phone_originals(context: Context) -> Iterator[Path]:
