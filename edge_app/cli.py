@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import IO, cast
 
 from edge_app import VERSION
-from edge_app.adapters.imports import import_sparingly
 from edge_app.console import Parser, run
 from edge_app.settings import CONFIG_PATH
 
@@ -51,6 +50,10 @@ def _dispatch(args: argparse.Namespace) -> int | None:
 
             health(args.config)
         case _:
+            from edge_app.adapters.imports import import_sparingly
+            from edge_app.adapters.memory import economise
+
+            economise()
             import_sparingly()
             from edge_app.daemon import serve
 

@@ -7,7 +7,6 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from edge_app.adapters.memory import economise
 from edge_app.adapters.systemd import notify
 from edge_app.config import read_config
 from edge_app.console import on_signal, printable
@@ -19,7 +18,6 @@ log = logging.getLogger(__name__)
 
 def serve(config_path: Path) -> None:
     """Run until every video file has ended, or SIGTERM or SIGINT arrives."""
-    economise()
     with (
         on_signal(signal.SIGTERM, signal.SIGINT) as stop,
         on_signal(signal.SIGHUP) as reload,

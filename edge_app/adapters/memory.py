@@ -28,9 +28,11 @@ _claims, _lock = WeakKeyDictionary[object, float](), threading.Lock()
 
 
 def economise() -> None:
-    """Call before any thread starts, and before OpenCV is used."""
+    """Call before any thread starts, and before numpy and OpenCV are imported."""
     # On x86 it would bring in Intel's code beside its own: 3 MB, and no faster on small pictures.
     os.environ.setdefault("OPENCV_IPP", "disabled")
+    # It would have the heap under any large picture rounded up to pages of 2 MB.
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     # glibc gives each thread a heap of its own, which wastes 7 MB for every camera.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(M_ARENA_MAX, 1)
