@@ -110,8 +110,9 @@ class Skimmer:
         self._sampled, largest = last, max(range(first, last + 1), key=lambda index: kept[index][0].size)
         if kept[largest][0].size <= self._empty_bytes + QUIET_EXTRA_BYTES:
             return self._shows_motion((0, 0))
-        wraps = range(self._decoded - self._decoded % WRAP_FRAMES + WRAP_FRAMES, last + 1, WRAP_FRAMES)
-        samples = sorted({largest, *wraps})
+        for wrap in range(self._decoded - self._decoded % WRAP_FRAMES + WRAP_FRAMES, first, WRAP_FRAMES):
+            self._decode(kept[wrap][0])  # of a span that needed no sample
+        samples = sorted({largest, last}) if last % WRAP_FRAMES == 0 else [largest]
         self._decoded = samples[-1]
         return any(map(self._has_changed, samples))
 
