@@ -14,6 +14,7 @@ import pytest
 
 from edge_app.adapters.cameras import open_camera, skimming
 from edge_app.adapters.cameras.decoding import Decoder, open_input, plane_array
+from edge_app.adapters.cameras.samples import Samples
 from edge_app.adapters.model_loader import open_model
 from edge_app.service import camera_worker
 from edge_app.settings import CameraSettings
@@ -101,8 +102,13 @@ def test_packets_that_hold_nothing_are_not_decoded_and_a_later_one_still_is(opti
     ids=str,
 )
 def test_one_sample_just_over_the_limit_is_noise_and_two_are_motion(measures, moves):
-    skimmer = skimming.Skimmer(None, FPS)
-    assert [skimmer._shows_motion((each, 0)) for each in measures] == [False] * (len(measures) - 1) + [moves]
+    samples = Samples()
+    assert [samples.judge((each, 0)) for each in measures] == [False] * (len(measures) - 1) + [moves]
+
+
+def test_vectors_that_agree_are_motion_at_once_and_a_packet_with_none_is_doubtful():
+    assert Samples().judge((0, 0.75))
+    assert not (samples := Samples()).judge((0, math.inf)) and samples.wants_next_packet
 
 
 def test_pictures_come_again_as_soon_as_they_are_wanted(still):
