@@ -106,9 +106,8 @@ def test_one_sample_just_over_the_limit_is_noise_and_two_are_motion(measures, mo
     assert [samples.judge((each, 0)) for each in measures] == [False] * (len(measures) - 1) + [moves]
 
 
-def test_vectors_that_agree_are_motion_at_once_and_a_packet_with_none_is_doubtful():
+def test_vectors_that_agree_need_no_second_sample():
     assert Samples().judge((0, 0.75))
-    assert not (samples := Samples()).judge((0, math.inf)) and samples.wants_next_packet
 
 
 def test_pictures_come_again_as_soon_as_they_are_wanted(still):

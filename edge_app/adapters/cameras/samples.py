@@ -58,8 +58,7 @@ class Samples:
             self._noise[way] += SMOOTHING * (min(change, limit) - self._noise[way])
             times.append(change / limit)
         unusual, doubted = max(times) > 1, self._since_unusual < DOUBT_SAMPLES
-        # A packet with no vectors is doubtful too: noise before a plain wall brings one now and then.
-        moves = times[0] > SURE_FACTOR or 1 < times[1] < math.inf or (unusual and doubted)
+        moves = times[0] > SURE_FACTOR or times[1] > 1 or (unusual and doubted)
         self._since_unusual = DOUBT_SAMPLES if moves else 0 if unusual else self._since_unusual + 1
         return moves
 
