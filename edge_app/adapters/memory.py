@@ -34,8 +34,12 @@ def economise() -> None:
     # It would have the heap under any large picture rounded up to pages of 2 MB.
     os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     # glibc gives each thread a heap of its own, which wastes 7 MB for every camera.
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(M_ARENA_MAX, 1)
+    _call_glibc("mallopt", M_ARENA_MAX, 1)
+
+
+def trim_heap() -> None:
+    """Gives the system back what has been freed, which glibc would keep: 22 MB after a change of model."""
+    _call_glibc("malloc_trim", 0)
 
 
 def claim_for_frames(owner: object, name: str, width: int, height: int) -> None:
@@ -78,6 +82,11 @@ def unpacked_size(model: Path) -> int:
 def available_mb() -> float:
     """Infinite where the system does not say."""
     return min(board.memory_mb() - SYSTEM_MB, board.memory_limit_mb())
+
+
+def _call_glibc(name: str, *arguments: int) -> None:
+    if sys.platform == "linux" and (function := getattr(ctypes.CDLL(None), name, None)):
+        function(*arguments)
 
 
 def _claim(owner: object, size_mb: float, what: str, remedy: str) -> None:

@@ -8,6 +8,7 @@ import weakref
 from collections import deque
 from pathlib import Path
 
+from edge_app.adapters.memory import trim_heap
 from edge_app.adapters.waker import Waker
 from edge_app.console import printable
 from edge_app.errors import BadInput, Fault, Stuck
@@ -19,7 +20,6 @@ from edge_app.service.camera_files import CameraFiles
 from edge_app.service.camera_service import CameraService, Shared
 from edge_app.service.camera_worker import Findings
 from edge_app.service.entries import FinishedVisit, make_entry
-from edge_app.service.heap import trim_heap
 from edge_app.service.model_watcher import ModelWatcher
 from edge_app.service.old_topics import OldTopics
 from edge_app.service.preview import preview

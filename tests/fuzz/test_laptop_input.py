@@ -12,7 +12,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
-from support.damage import JSON, damaged, json_files, spoiled
 
 from edge_app.errors import BadInput
 from edge_app.formats import exchange
@@ -27,6 +26,7 @@ from eigendoor_trainer.review.doors import Doors
 from eigendoor_trainer.review.server import make_app
 from eigendoor_trainer.review.session import Session
 from support.cli import STRANGER, saved, snapshot
+from support.damage import JSON, damaged, json_files, spoiled
 
 with zipfile.ZipFile(Path(__file__).parents[1] / "formats" / "format-2" / "state" / "model.eigen") as archive:
     MEMBERS = {name: archive.read(name) for name in archive.namelist()}
