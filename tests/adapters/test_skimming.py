@@ -98,16 +98,14 @@ def test_packets_that_hold_nothing_are_not_decoded_and_a_later_one_still_is(opti
 
 @pytest.mark.parametrize(
     ("measures", "moves"),
-    [([0.1], False), ([0.1, 0.1], True), ([0.1, 0, 0, 0.1], True), ([0.1, 0, 0, 0, 0.1], False), ([0.2], True)],
-    ids=str,
+    [([(1.5, 0)], False), ([(1.5, 0), (0.8, 0)], True), ([(2.5, 0)], True), ([(0, 1.1)], True)],
+    ids=["noise that built up", "there afresh too", "beyond any noise", "vectors that agree"],
 )
-def test_one_sample_just_over_the_limit_is_noise_and_two_are_motion(measures, moves):
-    samples = Samples()
-    assert [samples.judge((each, 0)) for each in measures] == [False] * (len(measures) - 1) + [moves]
-
-
-def test_vectors_that_agree_need_no_second_sample():
-    assert Samples().judge((0, 0.75))
+def test_a_sample_just_over_the_limit_is_tried_afresh_on_its_keyframe(still, monkeypatch, measures, moves):
+    given = iter([(0, 0)] * 5 + measures)
+    monkeypatch.setattr(Samples, "times_limits", lambda *_: next(given, (0, 0)))
+    pictures, _ = handed_on(still)
+    assert list(pictures) == list(range(61)) if moves else list(pictures) == [0, 60]
 
 
 def test_pictures_come_again_as_soon_as_they_are_wanted(still):

@@ -22,9 +22,6 @@ CELL_ROWS, PATCH_CELLS = 30, 5  # vectors are averaged over squares of 80 px of 
 # Each may be so many times what is usual in this stream, but within these bounds. In a noisy stream the usual values
 # are 0.03 and 0.25, and a caller's 0.1 or more and about 1. With more noise than the upper bounds, all is decoded.
 NOISE_FACTORS, MIN_LIMITS, MAX_LIMITS = (2.0, 3.0), (0.03, 0.4), (CHANGE, 0.7)
-# Noise builds up in the wrong picture, until its rows pass their limit in one sample of fifty. A caller goes on doing
-# so. Below this many times the limit the next packets are sampled too, and it takes a second such sample among a few.
-SURE_FACTOR, CLOSER_PACKETS, DOUBT_SAMPLES = 1.5, 2, 3
 SMOOTHING = 0.1  # of the running means, for each new value
 
 
@@ -32,35 +29,30 @@ class Samples:
     def __init__(self) -> None:
         self._levels: FloatArray = np.zeros(0, np.float32)  # of the latest one
         self._noise = [most / times for most, times in zip(MAX_LIMITS, NOISE_FACTORS, strict=True)]
-        self._since_unusual = DOUBT_SAMPLES  # in samples
-
-    @property
-    def wants_next_packet(self) -> bool:
-        return self._since_unusual < CLOSER_PACKETS
 
     def begin(self, keyframe: av.VideoFrame) -> None:
         self._levels = _levels_of(keyframe)
 
-    def show_motion(self, sample: av.VideoFrame) -> bool:
-        """Also true if there is no telling."""
+    def times_limits(self, sample: av.VideoFrame) -> list[float]:
+        """By its rows and by its vectors. Infinite if there is no telling."""
         if (levels := _levels_of(sample)).shape != self._levels.shape:
-            return True
+            return [math.inf, math.inf]
         by_row, self._levels = cv2.blur(cv2.absdiff(levels, self._levels), (3, 3)).max(axis=1), levels
         rows, edge = by_row.tolist(), int(CLOCK_SHARE * len(by_row))
         anywhere, inside = sorted(rows)[-CHANGED_ROWS:][0], sorted(rows[edge : len(rows) - edge])[-FEW_ROWS:][0]
-        return self.judge((max(anywhere, FEW_ROWS_WEIGHT * inside), _agreement(sample)))
+        return self._learn(max(anywhere, FEW_ROWS_WEIGHT * inside), _agreement(sample))
 
-    def judge(self, changes: tuple[float, float]) -> bool:
-        """Whether a sample's two measures show motion. It also learns what is usual."""
+    def note_empty(self) -> None:
+        """In place of a packet that holds nothing."""
+        self._learn(0, 0)
+
+    def _learn(self, *changes: float) -> list[float]:
         times = []
         for way, change in enumerate(changes):
             limit = min(max(NOISE_FACTORS[way] * self._noise[way], MIN_LIMITS[way]), MAX_LIMITS[way])
             self._noise[way] += SMOOTHING * (min(change, limit) - self._noise[way])
             times.append(change / limit)
-        unusual, doubted = max(times) > 1, self._since_unusual < DOUBT_SAMPLES
-        moves = times[0] > SURE_FACTOR or times[1] > 1 or (unusual and doubted)
-        self._since_unusual = DOUBT_SAMPLES if moves else 0 if unusual else self._since_unusual + 1
-        return moves
+        return times
 
 
 def _agreement(picture: av.VideoFrame) -> float:

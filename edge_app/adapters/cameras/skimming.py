@@ -21,6 +21,9 @@ MAX_CATCH_UP_S, MAX_KEPT_BYTES = 0.7, 4_000_000
 # A packet hardly larger than the smallest so far says only that nothing has changed, and is not decoded. The faintest
 # caller, who edges in at CRF 35, adds 24 bytes. A smallest packet larger than the bound may itself hold something.
 QUIET_EXTRA_BYTES, MAX_EMPTY_BYTES = 16, 100
+# Noise builds up in the wrong picture, until one sample in fifty of a strong stream passes the limit for rows. So up to
+# the first of these times the limit, the packet is decoded afresh on its keyframe, where noise gives about 0.35.
+SURE_FACTOR, AFRESH_FACTOR = 2.0, 0.7
 # A frame's number wraps at a multiple of this, and FFmpeg gives no more pictures if it misses the wrap.
 WRAP_FRAMES = 16
 MAX_REST_KEYFRAMES = 16  # where skimming keeps failing, it is tried ever less often, down to this
@@ -52,8 +55,6 @@ class Skimmer:
     @property
     def _next_span(self) -> int:
         """In packets. One ends at each wrap, and is rather one longer than followed by a span of one."""
-        if self._samples.wants_next_packet:
-            return 1
         to_wrap = WRAP_FRAMES - self._sampled % WRAP_FRAMES
         return to_wrap if to_wrap <= self._span + 1 else self._span
 
@@ -87,7 +88,8 @@ class Skimmer:
             return False
         self._sampled, largest = last, max(range(first, last + 1), key=lambda index: kept[index][0].size)
         if kept[largest][0].size <= self._empty_bytes + QUIET_EXTRA_BYTES:
-            return self._samples.judge((0, 0))
+            self._samples.note_empty()
+            return False
         for wrap in range(self._decoded - self._decoded % WRAP_FRAMES + WRAP_FRAMES, first, WRAP_FRAMES):
             self._decode(kept[wrap][0])  # of a span that needed no sample
         samples = sorted({largest, last}) if last % WRAP_FRAMES == 0 else [largest]
@@ -96,8 +98,17 @@ class Skimmer:
 
     def _has_changed(self, index: int) -> bool:
         """Also true if there is no telling."""
+        rows, vectors = self._sample(index)
+        if vectors > 1 or not 1 < rows <= SURE_FACTOR:
+            return max(rows, vectors) > 1
+        self._decoder.forget()
+        for keyframe in self._decode(self._kept[0][0]):
+            self._samples.begin(keyframe)
+        return self._sample(index)[0] > AFRESH_FACTOR
+
+    def _sample(self, index: int) -> list[float]:
         pictures = self._decode(self._kept[index][0])
-        return len(pictures) != 1 or self._samples.show_motion(pictures[0])
+        return self._samples.times_limits(pictures[0]) if len(pictures) == 1 else [math.inf, math.inf]
 
     def _catch_up(self) -> Iterator[Picture]:
         kept, self._kept, self.behind = self._kept, [], True
