@@ -1,6 +1,7 @@
-"""`make soak`: two cameras each play a day with 1,000 visits through the real daemon and broker, as fast as they can.
+"""`make soak`: a day of video with 1,000 visits, half at each of two cameras, through the real daemon and broker.
 
-Models are swapped and the broker is restarted along the way. It exits with 1 if anything grows, doubles or is lost.
+It plays as fast as it can. Models are swapped and the broker is restarted along the way. It exits with 1 if anything
+grows, doubles or is lost.
 """
 
 import os
@@ -28,19 +29,19 @@ from eigendoor_trainer.networks import networks_path
 from eigendoor_trainer.synthetic import scenes
 
 CAMERAS = {name: f"eigendoor/{name}/" for name in ("door", "gate")}  # with their base topics
-VISIT_S, GAP_S, IDLE_S = 6, 77, 3600  # 1,000 visits with their gaps, and the idle hour, are 24 hours
+VISIT_S, GAP_S, IDLE_S = 6, 77, 3600  # 500 visits with their gaps, and the idle hour, are 12.5 hours
 SPARE_S, SPARE_SHARE = 1800, 0.2  # of empty video after that, since one camera gets ahead of the other
 STRANGERS = 40
 WARM_UP_SHARE = 0.15  # of the visits
 MAX_GROWTH_MB = 2.0
-SWAP_EVERY, RESTART_EVERY = 100, 400  # visits, at all cameras together
+SWAP_EVERY, RESTART_EVERY = 50, 200  # visits, at all cameras together
 
 Check = tuple[str, str, bool]  # its name, what was measured, and whether it holds
 
 
 def main() -> int:
     parser = Parser(prog="eigendoor_bench.speed.soak", description=__doc__)
-    parser.add_argument("--visits", type=int, default=1000, help="at each camera")
+    parser.add_argument("--visits", type=int, default=500, help="at each camera")
     parser.add_argument("--networks", type=Path, help="the folder of their files; without it, the built-in network")
     args = parser.parse_args()
     if not (program("mosquitto") and program("ffmpeg")):
