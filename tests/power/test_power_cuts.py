@@ -1,20 +1,28 @@
-"""`kill -9` before each step that a command takes on the disk, at either end. Every step of every command is tried."""
+"""`kill -9` before each step that a command takes on the disk, at either end. The networks are on at both."""
 
+import dataclasses
 import os
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+import tomlkit
 
-from edge_app.adapters.model_loader import open_model
+from edge_app.adapters.model_loader import open_model, open_networks, shipped_prior
 from edge_app.formats.names import person_named
 from edge_app.prior import PRIOR_PATH
+from edge_app.service.camera_files import CameraFiles
+from edge_app.service.problems import Problems
+from edge_app.service.state_dir import StateDir
 from edge_app.storage.entry_store import EntryStore
+from edge_app.storage.erasure import Erasure, Traces
 from edge_app.storage.lesson_store import LessonStore
 from eigendoor_trainer.synthetic.scenes import figure, walk_up
 from support.cli import FAMILY, STRANGER, contents, run, saved, snapshot, spooled, visit, write_clip
+from support.stand_in_networks import stand_in_networks
 from support.teaching import door_at
 
 EIGENDOOR = ["-m", "eigendoor_trainer"]
@@ -35,11 +43,22 @@ from support.teaching import Door
 door = Door(pathlib.Path(sys.argv[1]))
 door.name(types.SimpleNamespace(id=sys.argv[2]), "Pat") if sys.argv[2] else door.undo()
 """
+FORGET = """
+import sys, pathlib
+from edge_app.storage.erasure import Erasure, Traces
+Erasure(pathlib.Path(sys.argv[1]), Traces(frozenset(sys.argv[2:])), None).erase()
+"""
+INSTALL = """
+import sys, pathlib
+from edge_app.formats.networks import decode_networks
+from edge_app.storage.network_installer import store_networks
+store_networks(decode_networks(open(sys.argv[1], "rb")), pathlib.Path(sys.argv[2]))
+"""
 TESTS = Path(__file__).parents[1]
 
 
 @pytest.fixture
-def cuts(tmp_path):
+def cuts(networks, tmp_path):
     """Runs a command on copies of `before`, once whole and then killed at each step. Yields after each run."""
     root, before = tmp_path / "run", tmp_path / "before"
 
@@ -47,7 +66,8 @@ def cuts(tmp_path):
         shutil.rmtree(root, ignore_errors=True)
         shutil.copytree(before, root)
         root.with_suffix(".steps").write_text("")
-        environment = {"PYTHONPATH": str(Path(__file__).parent), "POWER_ROOT": str(root), "POWER_CUT": cut}
+        places = os.pathsep.join([str(Path(__file__).parent), *filter(None, [os.environ.get("PYTHONPATH")])])
+        environment = {"PYTHONPATH": places, "POWER_ROOT": str(root), "POWER_CUT": cut}
         result = subprocess.run(
             [sys.executable, *arguments], env=os.environ | environment, capture_output=True, text=True
         )
@@ -66,7 +86,7 @@ def cuts(tmp_path):
         print(f"{len(steps)} cuts")
         assert len(steps) >= 5
 
-    before.mkdir()
+    networks(before / "state")
     runs.before, runs.root = before, root
     return runs
 
@@ -171,6 +191,7 @@ def test_deploying(cuts, model_path, photos, tmp_path, back):
 
 
 def test_training(cuts, photos, model_path):
+    assert open_model(model_path)[0].recipe.has_verifier
     shutil.copy(PRIOR_PATH, cuts.before / "home.eigen")
     for _ in cuts(*EIGENDOOR, "train", photos, "-o", cuts.root / "home.eigen"):
         assert model_id(cuts.root / "home.eigen") in (model_id(PRIOR_PATH), model_id(model_path))
@@ -183,12 +204,45 @@ def test_reviewing(cuts):
         assert contents(cuts.root) == contents(cuts.before)
 
 
-def test_spooling(cuts, tmp_path):
-    people = [walk_up(STRANGER, 0, 5, x=130), walk_up(figure(21), 0.7, 5, x=510), walk_up(FAMILY["Ben"], 1.4, 5)]
-    (cuts.before / "door.toml").write_text(
-        f'state_dir = "state"\n[camera]\nsource = "{write_clip(tmp_path / "a.mp4", people, 4)}"'
-    )
+def test_forgetting(cuts, model_path):
+    anna, state = person_named("Anna"), cuts.root / "state"
+    for name in ("model.eigen", "previous.eigen"):
+        shutil.copy(model_path, cuts.before / "state" / name)
+    taught(cuts.before / "state", Anna=visit(FAMILY["Anna"], 1), Pat=(pat := visit(STRANGER, 2)))
+    *_, kept = spooled(cuts.before / "state", visit(FAMILY["Anna"], 3), visit(figure(21), 4, camera="gate"))
+    for _ in cuts("-c", FORGET, state, anna.id):
+        with door_at(state) as door:
+            assert door.people in (["Anna", "Ben", "Zoë", "Pat"], ["Ben", "Zoë", "Pat"])
+        Erasure(state, Traces(frozenset([anna.id])), None).erase()
+        assert [anna in open_model(path)[0].people for path in state.glob("[!.]*.eigen")] == [False, False]
+        assert [lesson.person.name for lesson in LessonStore(state).read_all()] == ["Pat"]
+        assert set(EntryStore(state / "spool").ids()) == {pat.id, kept.id}
+
+
+def test_installing_networks(cuts):
+    state = cuts.root / "state"
+    new = dataclasses.replace(stand_in_networks(), liveness=b"new")
+    (cuts.before / "new").write_bytes(new.encode())
+    for _ in cuts("-c", INSTALL, cuts.root / "new", state / "networks"):
+        assert open_networks(state / "networks").liveness in (stand_in_networks().liveness, b"new")
+
+
+def test_spooling_at_a_door_that_has_just_gained_a_second_camera(cuts, tmp_path):
+    """Without a broker the privacy switch does not count, but it must be kept for both."""
+    clips = {
+        "door": write_clip(tmp_path / "a.mp4", [walk_up(STRANGER, 0, 5, x=130), walk_up(FAMILY["Ben"], 0.5, 5)], 3),
+        "gate": write_clip(tmp_path / "b.mp4", [walk_up(figure(21), 0, 5)], 2),
+    }
+    cameras = [{"id": name, "source": str(clip)} for name, clip in clips.items()]
+    (cuts.before / "door.toml").write_text(tomlkit.dumps({"state_dir": "state", "camera": cameras}))
     earlier = spooled(cuts.before / "state", visit(STRANGER, 1, time=-3600))[0]
-    store = EntryStore(cuts.root / "state" / "spool")
+    (cuts.before / "state" / "switched-off").touch()
+    store, seen = EntryStore(cuts.root / "state" / "spool"), set()
     for _ in cuts("-m", "eigendoor_bench.harness.fast_daemon", "--config", cuts.root / "door.toml"):
-        assert earlier.id in [store.read(key).id for key in store.ids()]
+        entries = [store.read(key) for key in store.ids()]
+        assert earlier.id in [entry.id for entry in entries]
+        seen |= {(entry.camera, entry.space_id) for entry in entries if entry.id != earlier.id}
+        with closing(StateDir(cuts.root / "state", Problems())) as folder:
+            (files := CameraFiles(folder)).use_for(list(clips))
+            assert [files.read("switched-off", name) for name in clips] == ["", ""]
+    assert seen == {(name, shipped_prior(stand_in_networks()).space_id) for name in clips}
