@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge_app.adapters.cameras import open_camera, skimming
+from edge_app.adapters.cameras import open_camera, skimming, stream
 from edge_app.adapters.cameras.decoding import Decoder, open_input, plane_array
 from edge_app.adapters.cameras.samples import Samples
 from edge_app.adapters.model_loader import open_model
@@ -183,3 +183,24 @@ def test_a_live_stream_stays_online_while_it_is_skimmed_and_then_gives_the_frame
     assert not camera.waiting
     assert len(frames) > 10 and frames[-1].time - frames[-2].time < 0.5
     assert all(later.time >= earlier.time + 0.1 for earlier, later in itertools.pairwise(frames))
+
+
+def test_the_frames_that_come_during_a_catch_up_keep_their_times_and_are_not_dropped(closing, monkeypatch):
+    monkeypatch.setattr(stream, "WAITED_S", math.inf)
+    content = b"".join(each.content for each in Encoder(NOISY, 10).encode(passing(3, 30, 0)))
+
+    class Camera(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + content)
+
+    with http.server.ThreadingHTTPServer((LOOPBACK, 0), Camera) as server:
+        threading.Thread(target=server.handle_request).start()
+        source = parse_source(f"http://{LOOPBACK}:{server.server_port}/")
+        camera = closing(stream.Stream(CameraSettings(source=source), {}))
+        while camera.buffers:
+            camera.advance(calm=True)
+        time.sleep(1)
+        times = []
+        while camera.advance(calm=False) and not camera.buffers and len(times) < 15:
+            times.append(camera.frame(math.inf).time)
+    assert np.diff(times[-6:]) == pytest.approx([1 / camera.fps] * 5) and len(times) == 15

@@ -41,20 +41,28 @@ class Stream:
         self._picture: Picture | None = None
         self._pictures: Iterator[Picture] = iter(())
         self._since = (time.monotonic(), time.thread_time())
-        self._came, self._waited, self._slept = 0.0, False, False  # of the latest packet
+        self._came, self._waited, self._piled_up = 0.0, False, False  # of the latest packet
+        self._caught_up = 0.0  # when the latest catch-up ended
 
     @property
     def buffers(self) -> bool:
-        return not (self._demuxer.polled or self._skimmer.behind)
+        return not (self._demuxer.polled or self._behind)
+
+    @property
+    def _behind(self) -> bool:
+        """In a catch-up, or among the packets that came during it, which may hold most of a short visit."""
+        return self._skimmer.behind or self._came < self._caught_up
 
     @property
     def skimming(self) -> bool:
         return self._skimmer.skimming
 
     def advance(self, calm: bool) -> bool:
-        self._picture = next(self._pictures, None)
+        catching_up, self._picture = self._skimmer.behind, next(self._pictures, None)
         if self._picture:
             return True
+        if catching_up:
+            self._caught_up, self._piled_up = time.monotonic(), True
         packet = self._next_packet()
         self._keyed = self._keyed or packet.is_keyframe
         self._check_pace()
@@ -69,7 +77,7 @@ class Stream:
     def frame(self, time: float) -> Frame | None:
         if self._undecoded is None:
             picture, came = self._picture or (None, time)
-            return self._decoder.frame(picture, came if self._skimmer.behind else time) if picture else None
+            return self._decoder.frame(picture, came if self._behind else time) if picture else None
         pictures = self._decoder.decode(self._undecoded)
         return self._decoder.frame(pictures[-1], time) if pictures else None
 
@@ -83,12 +91,12 @@ class Stream:
         """Sleeps while packets come that will only be kept. Reading them together takes less than half the CPU."""
         if self._waited and (unneeded := self._skimmer.unneeded):
             time.sleep(min((unneeded + 0.5) / self.fps, SAMPLE_S))
-            self._slept = True
+            self._piled_up = True
         asked, packet = time.monotonic(), self._demuxer.next_packet()
         now = time.monotonic()
         self._waited = now - asked >= WAITED_S
-        self._slept &= not self._waited
-        self._came = min(now, self._came + 1 / self.fps) if self._slept else now
+        self._piled_up &= not self._waited
+        self._came = min(now, self._came + 1 / self.fps) if self._piled_up else now
         return packet
 
     def _check_pace(self) -> None:
