@@ -17,8 +17,7 @@ def forget(wish: Wish, photos: Path | None, yes: bool) -> None:
     except Unreached as failure:
         remedies = ["Name a moved model's new place with --model"] * bool(failure.models) + failure.retiring
         remedies += ["--laptop-only leaves doors out"] * bool(failure.doors)
-        message = ". ".join(["Nothing was deleted", *map(str, failure.errors), *remedies])
-        raise type(failure.errors[0])(message) from failure
+        raise failure.kind(". ".join([str(failure), *remedies])) from failure
 
 
 def _forget(wish: Wish, root: Path, yes: bool) -> None:

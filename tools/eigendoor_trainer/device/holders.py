@@ -20,7 +20,8 @@ class Unreached(Exception):
     """The command and the page each word their own remedies."""
 
     def __init__(self, failures: Sequence[tuple[Exception, str]], history: History, doors: Collection[str]) -> None:
-        self.errors = [error for error, _ in failures]
+        super().__init__(". ".join(["Nothing was deleted", *(str(error) for error, _ in failures)]))
+        self.kind = type(failures[0][0])
         self.doors = [name for _, name in failures if name in doors]
         self.models = [name for _, name in failures if name not in doors]
         known = {door.target for door in history.doors} | history.all_models.keys()

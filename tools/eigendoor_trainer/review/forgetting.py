@@ -33,7 +33,7 @@ def forget(root: Path, wish: Wish, agreed: Sequence[str], report: Report) -> Out
     except Unreached as failure:
         choices = [] if failure.models else [Choice("Go on without the doors", request | {"laptop_only": True})]
         remedies = ["Put a moved model back."] * bool(failure.models) + failure.retiring
-        return Outcome("Nothing was deleted", list(map(str, failure.errors)), done=remedies, choices=choices)
+        return Outcome("Not forgotten", [str(failure)], done=remedies, choices=choices)
     except MayBeTheSame as doubt:
         name = doubt.names[0]
         choices = [
