@@ -1,7 +1,7 @@
 """Label cleaning: picks the faces in a person's folder that really are that person, and says why others are not."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -65,11 +65,8 @@ def clean_labels(
     for person, selected in selections.items():
         tied = groups[person]
         if len(tied) > 1:  # a couple in every photo, say: one of the two may be known from another folder
-            tied = [
-                group
-                for group in tied
-                if not _closest_person(centroid_of(group), undisputed, pairs.threshold_at(LIKE_ONE_FMR))
-            ]
+            closest = _closest_among(undisputed)
+            tied = [group for group in tied if not closest(centroid_of(group), pairs.threshold_at(LIKE_ONE_FMR))]
         if len(tied) == 1:
             others = {other: centroid for other, centroid in undisputed.items() if other != person}
             _select(selected, tied[0], candidates[person], others, pairs)
@@ -165,19 +162,19 @@ def _select(
     core = centroid_of([sample for sample in group if own[sample] >= median])
     least, close = OUTLIER_SHARE * median, pairs.threshold_at(LIKE_ONE_FMR)
     # Likewise, several misfiled photos would vouch for each other, so each is measured against the rest without them.
-    doubted = nearer_to_others(group, others, pairs)
+    doubted, closest = nearer_to_others(group, others, pairs), _closest_among(others)
     if 0 < len(doubted) <= len(group) / 2:
         rest = centroid_of([sample for sample in group if sample not in doubted])
         own |= {sample: rest @ sample.look.embedding for sample in doubted}
     for sample, vector in zip(group, vectors, strict=True):
-        misfiled = _closest_person(vector, others, max(own[sample] + MISFILED_LEAD, close))
+        misfiled = closest(vector, max(own[sample] + MISFILED_LEAD, close))
         if not misfiled and (core @ vector >= least or np.count_nonzero(vectors @ vector >= least + MISFILED_LEAD) > 2):
             selected.used.append(sample)
             selected.skipped.pop(sample.path, None)
     used = {sample.path for sample in selected.used}
     for sample in candidates:
         if sample.path not in used:
-            other = _closest_person(sample.look.embedding, others, close)
+            other = closest(sample.look.embedding, close)
             if sample.faces > 1:
                 reason = f"none of its {sample.faces} faces is clearly this person"
             else:
@@ -190,9 +187,8 @@ def nearer_to_others(
 ) -> list[Sample]:
     """Those that are more like another person's centroid than like the rest of them."""
     own, close = _leave_one_out(embeddings(samples)), pairs.threshold_at(LIKE_ONE_FMR)
-    return [
-        s for s, like in zip(samples, own, strict=True) if _closest_person(s.look.embedding, others, max(like, close))
-    ]
+    closest = _closest_among(others)
+    return [each for each, like in zip(samples, own, strict=True) if closest(each.look.embedding, max(like, close))]
 
 
 def _leave_one_out(vectors: FloatArray) -> FloatArray:
@@ -204,6 +200,13 @@ def centroid_of(samples: Sequence[Sample]) -> FloatArray:
     return l2_normalise(embeddings(samples).sum(axis=0))
 
 
-def _closest_person(embedding: FloatArray, centroids: Mapping[Person, FloatArray], threshold: float) -> Person | None:
-    best = max(centroids, key=lambda person: centroids[person] @ embedding, default=None)
-    return best if best and centroids[best] @ embedding >= threshold else None
+def _closest_among(centroids: Mapping[Person, FloatArray]) -> Callable[[FloatArray, float], Person | None]:
+    """Gives the person who is closest to an embedding, if they reach a threshold."""
+    people, rows = list(centroids), np.array(list(centroids.values()))
+
+    def closest(embedding: FloatArray, threshold: float) -> Person | None:
+        if people and (similarities := rows @ embedding).max() >= threshold:
+            return people[similarities.argmax()]
+        return None
+
+    return closest
