@@ -10,7 +10,6 @@ import jinja2
 import numpy as np
 
 from edge_app.core.arrays import ImageArray
-from edge_app.core.eigenfaces_1991 import pixel_space
 from edge_app.core.matching.matcher import MatchResult, score_of
 from edge_app.core.matching.rates import TARGET_FPIR
 from edge_app.enrolment.label_cleaning import Sample, SelectedPhotos
@@ -21,7 +20,7 @@ from eigendoor_trainer.training.cross_validation import PersonEvaluation
 from eigendoor_trainer.training.enrolment import Enrolment
 
 TEMPLATE = Path(__file__).with_name("report.html")
-EIGENFACES, MAX_FACES = 9, 300  # their cost grows with the cube of the faces that they are made from
+EIGENFACES, MAX_FACES = 9, 300  # their cost grows with the square of the faces that they are made from
 MAX_CROPS = 60  # shown for each person, and given by each to the eigenfaces
 
 
@@ -64,7 +63,8 @@ def worst_first(selected: SelectedPhotos, evaluation: PersonEvaluation) -> list[
 def _eigenfaces(crops: Sequence[ImageArray]) -> dict[str, ImageArray]:
     """By caption, with the mean face first."""
     faces = np.array([crop.ravel() for crop in crops[:: 1 + len(crops) // MAX_FACES]], np.float32)
-    mean, eigenfaces = pixel_space.eigenfaces(faces, EIGENFACES)
+    mean = faces.mean(axis=0)
+    eigenfaces = np.linalg.svd(faces - mean, full_matrices=False)[2][: min(EIGENFACES, len(faces) - 1)]
     pictures = {"mean face": mean} | {f"{n}": 128 + 127 * u / np.abs(u).max() for n, u in enumerate(eigenfaces, 1)}
     return {caption: picture.reshape(crops[0].shape).astype(np.uint8) for caption, picture in pictures.items()}
 
