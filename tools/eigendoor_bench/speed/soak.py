@@ -102,11 +102,13 @@ def _soak(folder: Path, visits: int) -> list[Check]:
                     swaps += 1
                     print(f"{seen} visits", *(f"{each[0]:.1f} MB" for each in samples[-1:]), file=sys.stderr)
                     eigendoor("deploy", folder / f"{swaps % 2}.eigen", daemon.state)
+                # Two models are held for a moment after a swap, and that peak would hide any growth.
+                is_settled = seen >= WARM_UP_SHARE * total and seen % SWAP_EVERY >= SWAP_EVERY // 2
                 if (seen + SWAP_EVERY // 2) // RESTART_EVERY > restarts:
                     restarts += 1
                     broker.close(signal.SIGTERM if restarts % 2 else signal.SIGKILL)
                     broker.start()
-                elif seen >= WARM_UP_SHARE * total and not any(of_all("problems")):
+                elif is_settled and not any(of_all("problems")):
                     samples.append(_sample(daemon))
                 time.sleep(0.2)
             idle = _idle_hour(daemon)
