@@ -4,8 +4,8 @@ import itertools
 import math
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import cv2
@@ -44,6 +44,8 @@ class Count:
     inherited: int = 0  # callers shown under another's name, in an event or as present
     members: int = 0
     members_named: int = 0
+    name_waits: list[float] = field(default_factory=list)  # seconds from a member's coming into view to their name
+    other_waits: list[float] = field(default_factory=list)  # the same for anybody else's first event
 
     def __add__(self, other: "Count") -> "Count":
         return Count(**{name: count + getattr(other, name) for name, count in vars(self).items()})
@@ -56,15 +58,22 @@ class Count:
             self.inherited,
             self.repeated,
             share(self.members_named, self.members),
+            *(_seconds(waits) for waits in (self.name_waits, self.other_waits)),
         ]
 
 
 COLUMNS = ["stays", "no event", "two people's crops", "another's name", "repeated", "members named"]
+COLUMNS += ["s to a name: median, 90%", "s to another event"]
+
+
+def _seconds(waits: Sequence[float]) -> str:
+    return ", ".join(f"{wait:.2f}" for wait in np.quantile(waits, [0.5, 0.9])) if waits else ""
 
 
 def count_visits(
-    model: Model, frames: Callable[[float], ImageArray], seconds: float, who: Truth, callers: set[str]
+    model: Model, frames: Callable[[float], ImageArray], seconds: float, who: Truth, callers: Mapping[str, float]
 ) -> Count:
+    """`callers` has when each first comes into view."""
     pipeline, events, crops, inherited = make_pipeline(model), [], [], set()
     for time in np.arange(0, seconds, 1 / FPS).tolist():
         if time >= pipeline.due:
@@ -76,7 +85,8 @@ def count_visits(
     crops += [visit.evidence.best_crops.crops for visit in pipeline.visits.finished(math.inf)]
     of = {name: [e for e in events if e.crop and who(e.crop.time, e.crop.look.face) == name] for name in callers}
     inherited |= {name for name, own in of.items() if any(event.result.name not in (None, name) for event in own)}
-    members = callers & {person.name for person in model.people}
+    members = callers.keys() & {person.name for person in model.people}
+    named_at = {name: event.time for name in members for event in reversed(of[name]) if event.result.name == name}
     return Count(
         stays=len(callers),
         missed=sum(not own for own in of.values()),
@@ -86,12 +96,14 @@ def count_visits(
         mixed=sum(len({who(crop.time, crop.look.face) for crop in own} - {None}) > 1 for own in crops),
         inherited=len(inherited),
         members=len(members),
-        members_named=sum(any(event.result.name == name for event in of[name]) for name in members),
+        members_named=len(named_at),
+        name_waits=[time - callers[name] for name, time in named_at.items()],
+        other_waits=[own[0].time - callers[name] for name, own in of.items() if own and name not in named_at],
     )
 
 
 def count_scene(model: Model, scene: Scene) -> Count:
-    callers = {each.name for each in scene.appearances if each.name}
+    callers = {each.name: each.route[0][0] for each in reversed(scene.appearances) if each.name}
     return count_visits(model, scene.picture, scene.seconds, scene.who, callers)
 
 
@@ -184,7 +196,7 @@ def _real_clips(trials: Trials) -> Count:
     clips |= {clip.stem: [clip] for clip in sorted((video / "talking").iterdir())}
     for seed in range(12):
         rng, frames, names = random.Random(seed), [], list[str | None]()
-        for name in (chosen := rng.sample(sorted(clips), 6)):
+        for name in rng.sample(sorted(clips), 6):
             own = [
                 cv2.resize(frame, (640, 480))
                 for frame in itertools.islice(frames_of(rng.choice(clips[name])), 0, None, 2)
@@ -192,12 +204,12 @@ def _real_clips(trials: Trials) -> Count:
             gap = 3 * FPS * (seed % 2)
             frames += [cv2.blur(own[0], (151, 151))] * gap + own
             names += [None] * gap + [name] * len(own)
-        total += _count_frames(model, frames, names, set(chosen))
+        total += _count_frames(model, frames, names)
     return total
 
 
-def _count_frames(model: Model, frames: Sequence[ImageArray], names: Sequence[str | None], callers: set[str]) -> Count:
-    seconds = (len(frames) - 1) / FPS
+def _count_frames(model: Model, frames: Sequence[ImageArray], names: Sequence[str | None]) -> Count:
+    seconds, callers = (len(frames) - 1) / FPS, {name: names.index(name) / FPS for name in set(names) if name}
     return count_visits(
         model, lambda time: frames[round(time * FPS)], seconds, lambda time, _: names[round(time * FPS)], callers
     )
