@@ -17,6 +17,8 @@ IndexArray: TypeAlias = NDArray[Any]
 
 def l2_normalise(vectors: FloatArray) -> FloatArray:
     """Scale (..., n) vectors to length 1. A zero vector stays zero."""
+    if vectors.ndim == 1:  # as at every step of a visit, where the general form takes three times as long
+        return vectors * (float(vectors.dot(vectors)) + 1e-20) ** -0.5
     return vectors / np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True) + 1e-20)
 
 

@@ -47,7 +47,7 @@ def _one_scale(image: FloatArray) -> FloatArray:
     pooling, surround = _POOLING[side], _SURROUND[side]
     pooled = pooling @ (responses @ pooling.T).reshape(ORIENTATIONS, side, -1)
     energy = surround @ pooled.sum(axis=0) @ surround.T
-    values = np.sqrt(pooled / (energy + (0.1 * energy.mean() + 1e-3)))
+    values = np.sqrt(pooled / (energy + (0.1 * cv2.mean(energy)[0] + 1e-3)))
     # The average with the mirror image is symmetric, so its left half says it all.
     columns = values.shape[2] // 2
     return (values[:, :, :columns] + values[_MIRRORED, :, : columns - 1 : -1]).ravel()

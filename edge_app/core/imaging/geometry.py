@@ -13,10 +13,11 @@ TEMPLATE = np.array([[19.7, 23.5], [43.3, 23.5], [31.5, 36.9], [21.8, 50.6], [41
 
 def estimate_transform(source: FloatArray, target: FloatArray) -> FloatArray:
     """The (2, 3) turn, scale and shift that best takes (n, 2) source points to target points."""
-    a, b = (np.ascontiguousarray(points, np.float64).view(np.complex128)[:, 0] for points in (source, target))
-    a_mean, b_mean = a.sum() / len(a), b.sum() / len(b)
-    a = a - a_mean
-    scale_rotation = np.vdot(a, b) / max(np.vdot(a, a).real, 1e-9)
+    a, b = ([complex(x, y) for x, y in points.tolist()] for points in (source, target))  # for five, faster than numpy
+    a_mean, b_mean, product, norm = sum(a) / len(a), sum(b) / len(b), 0j, 0.0
+    for point, goal in zip(a, b, strict=True):
+        product, norm = product + (point - a_mean).conjugate() * goal, norm + abs(point - a_mean) ** 2
+    scale_rotation = product / max(norm, 1e-9)
     return as_matrix(scale_rotation, b_mean - scale_rotation * a_mean)
 
 

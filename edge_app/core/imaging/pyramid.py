@@ -1,8 +1,10 @@
 """A picture and its halvings, each made when first needed."""
 
 import math
+from functools import cache
 
 import cv2
+import numpy as np
 
 from edge_app.core.arrays import FloatArray, ImageArray
 
@@ -39,8 +41,13 @@ def at_level(matrix: FloatArray, index: int) -> FloatArray:
     """A (2, 3) transform of picture points, restated for the points of a level."""
     if index == 0:
         return matrix
+    return matrix.dot(_from_level(index))
+
+
+@cache
+def _from_level(index: int) -> FloatArray:
     scale = 2**index
-    return matrix @ [[scale, 0, (scale - 1) / 2], [0, scale, (scale - 1) / 2], [0, 0, 1]]
+    return np.array([[scale, 0, (scale - 1) / 2], [0, scale, (scale - 1) / 2], [0, 0, 1]])
 
 
 def as_grey(picture: ImageArray) -> ImageArray:
