@@ -5,7 +5,7 @@ from pathlib import Path
 
 from edge_app.console import Parser, run
 from edge_app.errors import BadInput
-from edge_app.prior import NETWORK_FITS_PATH, PRIOR_PATH
+from edge_app.prior import NETWORK_FITS_PATH, PRIOR_PATH, PROPOSER_PATH
 
 
 def main() -> None:
@@ -30,7 +30,7 @@ def main() -> None:
     )
     from eigendoor_trainer.synthetic import faces
 
-    outputs = [PRIOR_PATH, Path(__file__).with_name("float.eigen"), NETWORK_FITS_PATH, faces.PATH]
+    outputs = [PRIOR_PATH, Path(__file__).with_name("float.eigen"), NETWORK_FITS_PATH, faces.PATH, PROPOSER_PATH]
     if given.output:
         given.output.mkdir(parents=True, exist_ok=True)
         outputs = [given.output / path.name for path in outputs]

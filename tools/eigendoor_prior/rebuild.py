@@ -4,6 +4,7 @@ import hashlib
 import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -31,9 +32,9 @@ from eigendoor_prior.fitting.projections import verifier_whitening
 from eigendoor_prior.fitting.ranges import liveness_ranges, verifier_ranges
 from eigendoor_prior.fitting.synthetic_faces import fit_pixel_space
 from eigendoor_prior.networks.distillation import train_network
-from eigendoor_prior.networks.finder_training import train_finder
+from eigendoor_prior.networks.finder_training import FINDER, PROPOSER, Design, train_finder
 
-FINDER_STEPS, NETWORK_STEPS, MIXTURES = 110_000, 80_000, 700_000
+FINDER_STEPS, PROPOSER_STEPS, NETWORK_STEPS, MIXTURES = 110_000, 30_000, 80_000, 700_000
 YUNET = "yunet_n_640_640.onnx"
 
 Kept = TypeVar("Kept")
@@ -54,6 +55,7 @@ class Outputs:
     float_prior: Path
     network_fits: Path
     synthetic_faces: Path
+    proposer: Path
 
 
 def rebuild(inputs: Inputs, work: Path, outputs: Outputs) -> None:
@@ -70,10 +72,11 @@ def rebuild(inputs: Inputs, work: Path, outputs: Outputs) -> None:
     people = [photo for photo in photos if photo.person]
     training = [photo for photo in people if not photo.held_out]
 
-    finder_steps, network_steps = round(FINDER_STEPS * inputs.effort), round(NETWORK_STEPS * inputs.effort)
-    finder = Trained(
-        *_kept(work / "finder.pickle", lambda: train_finder(photos, finder_steps, seed, work)), finder_io.OUTPUT_LIMIT
-    )
+    def trained(design: Design, steps: int) -> Trained:
+        train = partial(train_finder, design, photos, round(steps * inputs.effort), seed, work)
+        return Trained(*_kept(work / f"{design.name}.pickle", train), finder_io.OUTPUT_LIMIT)
+
+    finder, network_steps = trained(FINDER, FINDER_STEPS), round(NETWORK_STEPS * inputs.effort)
     network = verifier = None
     if inputs.networks:
         layers = MBF.read((inputs.networks / MBF.name).read_bytes())
@@ -90,6 +93,7 @@ def rebuild(inputs: Inputs, work: Path, outputs: Outputs) -> None:
     if sum(each.clean for each in aligned) < len(people) / 2:
         raise BadInput(f"{inputs.data}: the finder finds under half of the faces; check faces.csv, or raise --effort")
     prior, twin = assemble(finder, network, [each for each in aligned if each.photo.source != FIW], seed)
+    outputs.proposer.write_bytes(trained(PROPOSER, PROPOSER_STEPS).int8())
     outputs.prior.write_bytes(encode(Model(prior)))
     outputs.float_prior.write_bytes(encode(Model(twin)))
     if inputs.networks:

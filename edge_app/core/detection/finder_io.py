@@ -1,6 +1,8 @@
-"""What goes into the finder's graph and what comes out. Training and the pipeline both read it here."""
+"""What goes into the finder's and the proposer's graphs, and what comes out. Training reads it here too."""
 
 import numpy as np
+
+from edge_app.core.arrays import ImageArray
 
 # Grey level -> graph input. The square root gives shadows as much contrast as highlights.
 INPUT_LEVELS = (2 * np.sqrt(np.arange(256) / 255) - 1).astype(np.float32)
@@ -24,3 +26,13 @@ MAX_DETECT_PX = 54
 # Landmarks are refined on a crop of CROP_PX in which the face is CROP_FACE_PX in size.
 CROP_PX = 64
 CROP_FACE_PX = 40
+
+# The proposer takes each square of CELL_PX as one pixel of 16 channels, since a layer of one channel runs slowly.
+CELL_PX = 4
+
+
+def in_cells(picture: ImageArray) -> ImageArray:
+    """(..., height, width) bytes -> (..., height / 4, width / 4, 16). A cell's row is moved as one 32-bit value."""
+    *batch, height, width = picture.shape
+    rows = picture.view(np.int32).reshape(*batch, height // CELL_PX, CELL_PX, width // CELL_PX)
+    return rows.swapaxes(-1, -2).copy().view(picture.dtype)

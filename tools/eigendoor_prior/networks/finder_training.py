@@ -1,6 +1,8 @@
-"""Trains the finder."""
+"""Trains the finder, and the proposer: a smaller network with the same output."""
 
+from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,20 +15,32 @@ from edge_app.core.arrays import FloatArray, ImageArray
 from edge_app.core.detection import finder_io
 from eigendoor_prior.data.augmentation import degrade
 from eigendoor_prior.data.dataset import CFP, FAIRFACE, NO_FACES, Photo
-from eigendoor_prior.networks.finder_crops import Crops
-from eigendoor_prior.networks.layers import Trunk
+from eigendoor_prior.networks.finder_crops import Crops, Placement, Targets
+from eigendoor_prior.networks.layers import Plan, Trunk
 from eigendoor_prior.networks.training_loop import train_loop
 
-PLAN = [(8, 2, False), (16, 2, False), (16, 1, False), (32, 2, False), *[(32, 1, False)] * 4]
-BATCH = 96
+BATCH, KEPT_BATCHES = 96, 200
 LARGE_SETS = (FAIRFACE, CFP, NO_FACES)  # the finder is trained without their held-out part, which sets its thresholds
 
 
+@dataclass(frozen=True)
+class Design:
+    name: str
+    plan: Plan
+    cell_px: int
+    point_weight: float  # in the loss
+    uses: int = 1  # of each batch on average, where making one costs more than learning from it
+
+
+FINDER = Design("finder", [(8, 2, False), (16, 2, False), (16, 1, False), (32, 2, False), *[(32, 1, False)] * 4], 1, 25)
+PROPOSER = Design("proposer", [(16, 1, False, 1), (24, 2, False), *[(24, 1, False)] * 2], finder_io.CELL_PX, 10, 4)
+
+
 class FinderNetwork(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, design: Design) -> None:
         super().__init__()
-        self.trunk = Trunk(PLAN)
-        self.head = nn.Linear(PLAN[-1][0], 1 + 2 * finder_io.POINTS)
+        self.trunk = Trunk(design.plan, design.cell_px**2, bfloat16=design is FINDER)
+        self.head = nn.Linear(design.plan[-1][0], 1 + 2 * finder_io.POINTS)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.head(self.trunk(x))
@@ -36,15 +50,22 @@ class FinderNetwork(nn.Module):
         return [*self.trunk.layers(), Layer(weights[:, None, None], bias)]
 
 
-def train_finder(photos: Sequence[Photo], steps: int, seed: int, work: Path) -> tuple[list[Layer], FloatArray]:
-    """The finder's layers, and (n, 64, 64, 1) sample inputs for quantising them."""
+def train_finder(
+    design: Design, photos: Sequence[Photo], steps: int, seed: int, work: Path
+) -> tuple[list[Layer], FloatArray]:
+    """Its layers, and sample inputs for quantising them."""
     crops = Crops([photo for photo in photos if not (photo.held_out and photo.source in LARGE_SETS)])
     torch.manual_seed(seed)
-    network = FinderNetwork()
+    network = FinderNetwork(design)
 
-    def loss(rng: np.random.Generator, _step: int) -> Tensor:
-        placements, pictures, targets = crops.batch(BATCH, rng)
-        output = _unquilt(network(_quilt(_inputs(pictures))))
+    kept: deque[tuple[list[Placement], Tensor, Targets]] = deque(maxlen=KEPT_BATCHES if design.uses > 1 else 1)
+
+    def loss(rng: np.random.Generator, step: int) -> Tensor:
+        if fresh := step % design.uses == 0:  # as it is after a checkpoint
+            placements, pictures, targets = crops.batch(BATCH, rng)
+            kept.append((placements, functional.pixel_unshuffle(_quilt(_inputs(pictures)), design.cell_px), targets))
+        placements, inputs, targets = kept[-1 if fresh else rng.integers(len(kept))]
+        output = _unquilt(network(inputs))
         logits = output[..., 0] * finder_io.LOGIT_UNIT
         face, background, near = map(torch.from_numpy, (targets.face, targets.background, targets.near))
         fooled = (logits.detach().masked_fill(~background, -9).amax(dim=(1, 2)) > -1.5) & ~near.any(dim=(1, 2))
@@ -54,12 +75,12 @@ def train_finder(photos: Sequence[Photo], steps: int, seed: int, work: Path) -> 
         # Errors count as shares of the face's size; the box matters less than the landmarks.
         weights = torch.tensor([1, 1, 1, 1, 1, 0.6, 0.6])[:, None] * 12
         point_loss = (wrong.abs() * weights / torch.from_numpy(targets.size_px)[near][:, None, None]).mean()
-        return score_loss / BATCH + 25 * point_loss
+        return score_loss / BATCH + design.point_weight * point_loss
 
-    train_loop(network, loss, steps=steps, rate=5e-3, decay=0.03, seed=seed, checkpoint=work / "finder.pt")
+    train_loop(network, loss, steps=steps, rate=5e-3, decay=0.03, seed=seed, checkpoint=work / f"{design.name}.pt")
     torch.manual_seed(seed)
     samples = _inputs(crops.batch(600, np.random.default_rng(seed))[1])
-    return network.layers(), samples.permute(0, 2, 3, 1).numpy()
+    return network.layers(), functional.pixel_unshuffle(samples, design.cell_px).permute(0, 2, 3, 1).numpy()
 
 
 def _inputs(pictures: ImageArray) -> Tensor:

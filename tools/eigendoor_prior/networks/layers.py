@@ -1,4 +1,4 @@
-"""The building blocks of both networks, and their export as plain arrays."""
+"""The building blocks of our networks, and their export as plain arrays."""
 
 from collections.abc import Sequence
 
@@ -7,13 +7,15 @@ from torch import Tensor, nn
 
 from edge_app.conversion.layers import Layer
 
+Plan = Sequence[tuple[int, int, bool] | tuple[int, int, bool, int]]
+
 
 class Block(nn.Module):
-    """3x3 convolution, batch norm and ReLU; residual when asked."""
+    """Convolution, batch norm and ReLU; residual when asked."""
 
-    def __init__(self, inputs: int, outputs: int, stride: int, residual: bool) -> None:
+    def __init__(self, inputs: int, outputs: int, stride: int, residual: bool, kernel: int = 3) -> None:
         super().__init__()
-        self.conv = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False)
+        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False)
         self.norm = nn.BatchNorm2d(outputs)
         self.residual = residual
         if residual:
@@ -32,20 +34,20 @@ class Block(nn.Module):
 
 
 class Trunk(nn.Module):
-    """Blocks in a row, from (channels, stride, residual) triples.
+    """Blocks in a row, each from its channels, stride, whether it is residual, and its kernel if that is not 3.
 
     At stride 2 torch pads the top and left, and TFLite the bottom and right. Working on the picture turned
     upside down, and exporting the kernels turned back, makes the two the same at no cost.
     """
 
-    def __init__(self, plan: Sequence[tuple[int, int, bool]]) -> None:
+    def __init__(self, plan: Plan, channels: int = 1, bfloat16: bool = True) -> None:
         super().__init__()
-        inputs = [1] + [channels for channels, _, _ in plan[:-1]]
+        inputs, self.bfloat16 = [channels] + [step[0] for step in plan[:-1]], bfloat16
         self.blocks = nn.Sequential(*(Block(before, *step) for before, step in zip(inputs, plan, strict=True)))
 
     def forward(self, x: Tensor) -> Tensor:
-        """(n, 1, height, width) -> float32 (n, rows, columns, channels)."""
-        with torch.autocast("cpu", enabled=self.training):
+        """(n, channels, height, width) -> float32 (n, rows, columns, channels)."""
+        with torch.autocast("cpu", enabled=self.training and self.bfloat16):
             y = self.blocks(x.flip(2, 3).contiguous(memory_format=torch.channels_last))
         return y.float().permute(0, 2, 3, 1).flip(1, 2)
 
