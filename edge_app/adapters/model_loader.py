@@ -18,7 +18,7 @@ from edge_app.core.tracking.evidence import Judges, Runner, run_now
 from edge_app.errors import BadInput
 from edge_app.formats.model import Model, decode
 from edge_app.formats.networks import Networks, decode_networks
-from edge_app.prior import PRIOR_PATH
+from edge_app.prior import PRIOR_PATH, PROPOSER_PATH
 
 
 def open_model(path: Path) -> tuple[Model, FaceAnalyser]:
@@ -60,12 +60,12 @@ def read_model(file: IO[bytes]) -> tuple[Model, FaceAnalyser]:
 
 def make_analyser(model: Model, load_large: GraphLoader = shared_graph) -> FaceAnalyser:
     """Raises ValueError or RuntimeError if the graphs do not run, or do not fit one another."""
-    return model.recipe.analyser(TfliteGraph, load_large, model.classes)
+    return model.recipe.analyser(TfliteGraph, load_large, model.classes, PROPOSER_PATH.read_bytes())
 
 
 def shared_analyser(model: Model) -> FaceAnalyser:
-    """The daemon's threads take turns on one copy of each graph. The finder's alone would cost each of them 9 MB."""
-    return model.recipe.analyser(shared_graph, shared_graph, model.classes)
+    """The daemon's threads take turns on one copy of each graph, to save memory."""
+    return model.recipe.analyser(shared_graph, shared_graph, model.classes, PROPOSER_PATH.read_bytes())
 
 
 def make_liveness(content: bytes) -> Liveness:

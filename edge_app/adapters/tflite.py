@@ -19,11 +19,8 @@ except ImportError:  # 32-bit Raspberry Pi OS has only the older runtime
 RUNTIME = Interpreter.__module__.split(".")[0]
 
 # Changing an interpreter's input shape costs three times as much as running it, so each recent shape keeps its own.
-# The finder's take about 35 bytes for each input value, so the cache is bounded. It must hold a frame's whole pyramid,
-# 4/3 of its largest tile, and a few more shapes; otherwise every lookup would miss.
-CACHE_FACTOR = 2.0  # times the largest input so far. With 1.5, the doorway clip has five times the cost in misses
-# At most enough for 800x600. For 1080p twice as much would save only 3% of a visit's CPU, for 8 MB.
-MIN_CACHE_VALUES, MAX_CACHE_VALUES = 100_000, 280_000
+# The finder's take about 35 bytes for each input value, and the proposer's a fifth of that, so the cache is bounded.
+CACHE_VALUES = 280_000  # holds all the sheets of one search of an 800x600 frame
 
 _banner_due = True
 
@@ -44,7 +41,6 @@ class TfliteGraph:
         self.input_shape = tuple(shape)
         self.output_shape = tuple(self._output["shape"][1:].tolist())
         self._interpreters = {self.input_shape: interpreter}
-        self._cache_values: float = MIN_CACHE_VALUES
         self.input_span = (-1.0, 1.0)
         scale, zero = self._input["quantization"]
         if scale:
@@ -68,11 +64,13 @@ class TfliteGraph:
         interpreter.invoke()
         output: FloatArray = interpreter.get_tensor(self._output["index"])[0].astype(np.float32)
         scale, zero = self._output["quantization"]
-        return (output - zero) * scale if scale else output
+        if scale:
+            output -= zero
+            output *= scale
+        return output
 
     def _resized(self, shape: tuple[int, ...]) -> Interpreter:
-        self._cache_values = min(max(self._cache_values, CACHE_FACTOR * math.prod(shape)), MAX_CACHE_VALUES)
-        while self._interpreters and sum(map(math.prod, (shape, *self._interpreters))) > self._cache_values:
+        while self._interpreters and sum(map(math.prod, (shape, *self._interpreters))) > CACHE_VALUES:
             del self._interpreters[next(iter(self._interpreters))]
         interpreter = Interpreter(model_content=self._content, num_threads=1)
         interpreter.resize_tensor_input(self._input["index"], (self._batch, *shape))

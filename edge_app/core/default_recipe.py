@@ -51,7 +51,9 @@ class DefaultRecipe:
     def has_verifier(self) -> bool:
         return self.verifier is not None
 
-    def analyser(self, load: GraphLoader, load_large: GraphLoader, classes: ClassVectors) -> FaceAnalyser:
+    def analyser(
+        self, load: GraphLoader, load_large: GraphLoader, classes: ClassVectors, proposer: bytes
+    ) -> FaceAnalyser:
         finder, descriptor = load(self.finder), self.descriptor(load)
         require_fit(finder.output_shape[-1] == 1 + 2 * finder_io.POINTS)
         verifier, length = None, descriptor.length
@@ -60,7 +62,7 @@ class DefaultRecipe:
             require_fit(graph.input_shape == (ARCFACE_PX, ARCFACE_PX, 3) and len(graph.output_shape) == 1)
             verifier, length = Verifier(graph, self.verifier.allowances), graph.output_shape[0]
         require_fit(not len(classes.vectors) or classes.vectors.shape[1] == length)
-        return FaceAnalyser(Finder(finder, self.finder_thresholds), descriptor, verifier)
+        return FaceAnalyser(Finder(finder, self.finder_thresholds, load(proposer)), descriptor, verifier)
 
     def matcher(self, load: GraphLoader, people: Sequence[Person], classes: ClassVectors, strictness: str) -> Matcher:
         return Matcher(people, classes, self.calibration, strictness)

@@ -27,10 +27,13 @@ class Recipe(Protocol):
     def independent_of_people(self) -> bool:
         """Whether people can be added and removed with no refitting, and leave no trace in the face space."""
 
-    def analyser(self, load: GraphLoader, load_large: GraphLoader, classes: ClassVectors) -> FaceAnalyser:
+    def analyser(
+        self, load: GraphLoader, load_large: GraphLoader, classes: ClassVectors, proposer: bytes
+    ) -> FaceAnalyser:
         """Raises ValueError or RuntimeError if the graphs do not run, or do not fit each other and the classes.
 
         `load_large` is for a graph that may be shared between analysers, to save memory.
+        `proposer` searches frames for a neural finder. It has no part in an embedding, so no model holds it.
         """
 
     def matcher(

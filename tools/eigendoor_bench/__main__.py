@@ -11,6 +11,7 @@ from edge_app.errors import BadInput
 PARTS = (
     "one-look",
     "finding",
+    "proposals",
     "int8",
     "variations",
     "hard-cases",
@@ -57,6 +58,7 @@ def main() -> None:
         learning,
         liveness,
         photos,
+        proposals,
         recipe_1991,
         skimming,
         squeeze,
@@ -69,7 +71,8 @@ def main() -> None:
     from eigendoor_bench.speed import cameras, clips, commands, daemon, doorstep, stages
     from eigendoor_trainer.networks import networks_path
 
-    parts = [photos.one_look, finding.finding, int8.int8_against_float, variations.variations, variations.hard_cases]
+    parts = [photos.one_look, finding.finding, proposals.proposals, int8.int8_against_float]
+    parts += [variations.variations, variations.hard_cases]
     parts += [groups.groups, visits.visits, skimming.skimming, liveness.liveness, videos.videos, squeeze.squeeze]
     parts += [comparison.comparison, recipe_1991.recipe_1991, learning.learning, teaching.teaching]
     parts += [

@@ -2,16 +2,18 @@
 
 import cmath
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from edge_app.core.arrays import FloatArray, ImageArray
+from edge_app.core.arrays import FloatArray
 from edge_app.core.detection import finder_io
 from edge_app.core.detection.motion import Motion
-from edge_app.core.face import Box, Face
+from edge_app.core.detection.search import Search
+from edge_app.core.detection.tiles import frame_sheets, photo_sheets
+from edge_app.core.face import Face
 from edge_app.core.graph import Graph
 from edge_app.core.imaging.geometry import as_matrix
 from edge_app.core.imaging.pyramid import Pyramid
@@ -23,17 +25,17 @@ FRAME_PIXELS = 600_000  # likewise for a frame, which is searched from half size
 
 # Logits. A candidate costs only one small crop, so the search is lenient, and so is following a face once found.
 CANDIDATE_LOGIT, FOLLOW_LOGIT = -0.5, 0.0
+# The proposer is less sure than the finder, and each proposal costs a crop. These were chosen on held-out photos.
+PROPOSAL_LOGIT, STILL_PROPOSAL_LOGIT = 0.0, 1.0  # where something moves, and where nothing does
+COMPANY_PROPOSAL_LOGIT = -1.5  # beside another face, since people come together
+WEAK_PROPOSAL_LOGIT, WEAK_PROPOSALS = -3.0, 2  # with nobody in view, a thorough search also tries the best few of these
+FRAME_FIND_LOGIT = 2.0  # for a find to begin a track
 
 # Shift, in face sizes, and mirroring. The shifts put the face at different places between the anchors.
 LANDMARK_CROPS = ((0.05 + 0.05j, False), (0.05 - 0.05j, True), (-0.05 - 0.05j, False), (-0.05 + 0.05j, True))
 SIZE_STEP, TILT_STEP, PLACE_STEP = 1.16, 0.2, 0.16  # a ratio, radians, face sizes: within what the finder is trained on
 
 VOTE_PX = 7.0  # an anchor this far from the middle of the face, by its own account, has 0.6 of a vote
-MAX_CANDIDATES = 200  # in one tile; bounds the work on a picture of a crowd or of noise
-BORDER_PX = 8  # searched beyond the picture's edge, so that a tightly cropped face is found
-REGION_MARGIN_PX = 28  # of a level, around a region: moving lips must bring in the whole face
-TILE_PX, TILE_OVERLAP_PX = 512, 64  # a large level is searched in tiles, to bound the runtime's memory
-TILE_SIDES_PX = (32, 64, 96, 128, 192, 256, 336, 416, TILE_PX)  # few, since a new shape runs three times slower
 
 _MIDDLE = (finder_io.CROP_PX - 1) / 2
 _INNER = slice(1, 6)  # the anchors of a crop that can be on its face
@@ -44,7 +46,6 @@ _TO_POINTS = np.eye(1 + 2 * finder_io.POINTS)[:, 1:] * finder_io.POINT_UNITS_PX.
 _ANCHOR_POINTS = np.tile(_CENTRES, finder_io.POINTS)
 _TO_OFFSETS = (_TO_POINTS[:, -4:-2] + _TO_POINTS[:, -2:]) / 2
 _TO_VOTES = np.full(2, -0.5 / VOTE_PX**2)
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -58,36 +59,42 @@ class FinderThresholds:
 class Finder:
     """An analyser.Locator."""
 
-    def __init__(self, graph: Graph, thresholds: FinderThresholds) -> None:
-        self._graph, self._thresholds = graph, thresholds
-        self._levels = graph.encode(finder_io.INPUT_LEVELS)
+    def __init__(self, graph: Graph, thresholds: FinderThresholds, proposer: Graph | None = None) -> None:
+        """The proposer searches frames in the finder's place. The finder still decides on each of its candidates."""
+        self._search, self._thresholds = Search(graph), thresholds
+        self._proposer = Search(proposer) if proposer else self._search
 
     def find(self, pyramid: Pyramid, motion: Motion | None = None, besides: Sequence[Face] = ()) -> list[Face]:
         """A photo gives only one look, so its landmarks are refined here, and again when it is aligned."""
         if motion is None:
-            faces = self._find(pyramid, pyramid.first_within(PHOTO_PIXELS), None, besides)
+            sheets = photo_sheets(pyramid, range(pyramid.first_within(PHOTO_PIXELS), pyramid.top + 1))
+            faces = self._confirmed(pyramid, self._search.candidates(pyramid, sheets, CANDIDATE_LOGIT), besides)
             return [self.refine_landmarks(pyramid, face) or face for face in faces]
-        return self._find(pyramid, pyramid.first_within(FRAME_PIXELS, 1) + motion.large_only, motion.regions, besides)
+        found = self._confirmed(pyramid, self._proposals(pyramid, motion, besides), besides)
+        again = (self.refine(pyramid, face) for face in found)  # a proposal is too rough for one crop to settle it
+        return [face for face in again if face and face.confidence >= FRAME_FIND_LOGIT]
+
+    def _proposals(self, pyramid: Pyramid, motion: Motion, besides: Sequence[Face]) -> Iterator[Face]:
+        first = pyramid.first_within(FRAME_PIXELS, 1) + motion.large_only
+        # A face at the door is no larger than the frame, as one in a tight crop may be.
+        last = max(first, math.ceil(math.log2(min(pyramid.width, pyramid.height) / finder_io.MAX_DETECT_PX)))
+        sheets = frame_sheets(pyramid, range(first, min(last, pyramid.top) + 1), motion.regions)
+        least = COMPANY_PROPOSAL_LOGIT if besides else WEAK_PROPOSAL_LOGIT if motion.thorough else PROPOSAL_LOGIT
+        weak = 0
+        for face in self._proposer.candidates(pyramid, sheets, least):
+            if _is_in_motion(face, motion):
+                yield face
+                weak += face.confidence < PROPOSAL_LOGIT and not besides
+                if weak == WEAK_PROPOSALS:
+                    return
 
     def score_map(self, pyramid: Pyramid, level: int) -> FloatArray:
         """The logit of a face at each anchor of a level."""
-        return self._run(pyramid.level(level))[..., 0] * finder_io.LOGIT_UNIT
+        return self._search.run(pyramid.level(level))[..., 0] * finder_io.LOGIT_UNIT
 
-    def _find(
-        self, pyramid: Pyramid, first_level: int, regions: Sequence[Box] | None, besides: Sequence[Face]
-    ) -> list[Face]:
-        candidates: list[Face] = []
-        top = pyramid.top
-        if regions is not None:  # a face at the door is no larger than the frame, as one in a tight crop may be
-            top = min(
-                top,
-                max(first_level, math.ceil(math.log2(min(pyramid.width, pyramid.height) / finder_io.MAX_DETECT_PX))),
-            )
-        for level in range(first_level, top + 1):
-            for window in _windows(pyramid, level, regions):
-                candidates += self._search(pyramid, level, window)
+    def _confirmed(self, pyramid: Pyramid, candidates: Iterable[Face], besides: Sequence[Face]) -> list[Face]:
         faces: list[Face] = []
-        for candidate in sorted(candidates, key=lambda face: -face.confidence):
+        for candidate in candidates:
             if not any(map(candidate.overlaps, (*besides, *faces))):
                 face = self.refine(pyramid, candidate)
                 if face and not any(map(face.overlaps, (*besides, *faces))):
@@ -109,7 +116,7 @@ class Finder:
                 finder_io.CROP_PX,
                 finder_io.CROP_PX,
             )
-            outputs.append(self._run(cv2.flip(crop, 1) if mirrored else crop)[_INNER, _INNER])
+            outputs.append(self._search.run(cv2.flip(crop, 1) if mirrored else crop)[_INNER, _INNER])
         output = np.array(outputs).reshape(len(crops), len(_CENTRES), -1)
         logits = output[..., 0] * finder_io.LOGIT_UNIT
         best = logits.max(axis=1).tolist()
@@ -145,70 +152,9 @@ class Finder:
         found = self._examine(pyramid, [(centre + at * size, mirrored) for at, mirrored in LANDMARK_CROPS], size, tilt)
         return found if found and found.confidence >= self._thresholds.face else None
 
-    def _search(self, pyramid: Pyramid, level: int, window: tuple[int, int, int, int]) -> Iterator[Face]:
-        left, top, right, bottom = window
-        picture, scale = pyramid.level(level), 2**level
-        outside = (-top, bottom - picture.shape[0], -left, right - picture.shape[1])
-        above, below, before, after = (max(0, px) for px in outside)
-        tile = picture[max(top, 0) : bottom, max(left, 0) : right]
-        tile = cv2.copyMakeBorder(tile, above, below, before, after, cv2.BORDER_REPLICATE)
-        output = self._run(tile)
-        logits = output[..., 0] * finder_io.LOGIT_UNIT
-        if logits.max() <= CANDIDATE_LOGIT:
-            return
-        peaks = np.argwhere((logits > CANDIDATE_LOGIT) & (logits == cv2.dilate(logits, _NEIGHBOURS)))
-        for row, column in peaks[:MAX_CANDIDATES].tolist():
-            centre = [
-                finder_io.ORIGIN_PX + finder_io.STRIDE_PX * anchor + edge
-                for anchor, edge in ((column, left), (row, top))
-            ]
-            yield Face(
-                (_points(output[row, column]) + centre) * scale + (scale - 1) / 2, float(logits[row, column]), False
-            )
 
-    def _run(self, picture: ImageArray) -> FloatArray:
-        return self._graph.run(cv2.LUT(picture, self._levels)[..., None])
-
-
-def _points(anchor: FloatArray) -> FloatArray:
-    return anchor[1:].reshape(finder_io.POINTS, 2) * finder_io.POINT_UNITS_PX
-
-
-def _windows(pyramid: Pyramid, level: int, regions: Sequence[Box] | None) -> Iterator[tuple[int, int, int, int]]:
-    """Left, top, right and bottom, in a level's pixels, of the tiles that cover the regions."""
-    scale = 2**level
-    width, height = pyramid.width // scale, pyramid.height // scale
-    merged: list[list[float]] = []
-    if regions and max(width, height) <= 3 * REGION_MARGIN_PX:  # any window is most of this level
-        regions = None
-    for x, y, across, down in [(0, 0, pyramid.width, pyramid.height)] if regions is None else regions:
-        edges = [
-            max(x / scale - REGION_MARGIN_PX, -BORDER_PX),
-            max(y / scale - REGION_MARGIN_PX, -BORDER_PX),
-            min((x + across) / scale + REGION_MARGIN_PX, width + BORDER_PX),
-            min((y + down) / scale + REGION_MARGIN_PX, height + BORDER_PX),
-        ]
-        # Two windows become one when that is less to search.
-        while other := next((old for old in merged if _area(_union(old, edges)) <= _area(old) + _area(edges)), None):
-            merged.remove(other)
-            edges = _union(other, edges)
-        merged.append(edges)
-    for left, top, right, bottom in merged:
-        for tile_top, tile_bottom in _spans(int(top), int(bottom)):
-            for tile_left, tile_right in _spans(int(left), int(right)):
-                yield tile_left, tile_top, tile_right, tile_bottom
-
-
-def _spans(start: int, end: int) -> list[tuple[int, int]]:
-    """Equal, overlapping spans that cover start..end."""
-    count = max(1, -(-(end - start - TILE_OVERLAP_PX) // (TILE_PX - TILE_OVERLAP_PX)))
-    length = next(side for side in TILE_SIDES_PX if count * side >= end - start + (count - 1) * TILE_OVERLAP_PX)
-    return [(at, at + length) for at in (start + index * (length - TILE_OVERLAP_PX) for index in range(count))]
-
-
-def _union(a: list[float], b: list[float]) -> list[float]:
-    return [min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])]
-
-
-def _area(edges: list[float]) -> float:
-    return (edges[2] - edges[0]) * (edges[3] - edges[1])
+def _is_in_motion(proposal: Face, motion: Motion) -> bool:
+    if proposal.confidence < STILL_PROPOSAL_LOGIT and not motion.moves(proposal.box):
+        return False
+    x, y, width, height = proposal.box
+    return any(-width < x - left < across and -height < y - top < down for left, top, across, down in motion.regions)

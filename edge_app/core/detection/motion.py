@@ -40,11 +40,20 @@ class Motion:
     ignored: tuple[Box, ...] = ()  # the zones, in frame pixels
     persistent: bool = False  # all that moves is what usually does
     large_only: bool = False  # the smallest faces, which cost the most to search for, are not looked for this time
+    thorough: bool = True  # even what is hardly like a face is given a closer look
 
     def ignores(self, point: complex) -> bool:
         return any(
             0 <= point.real - x <= width and 0 <= point.imag - y <= height for x, y, width, height in self.ignored
         )
+
+    def moves(self, box: Box) -> bool:
+        """Whether any pixel of a box does. Where that is not known, it may."""
+        if self.change is None:
+            return True
+        x, y, width, height = (edge / self.scale for edge in box)
+        inside = self.change[max(int(y), 0) : max(int(y + height) + 1, 0), max(int(x), 0) : max(int(x + width) + 1, 0)]
+        return bool(inside.size) and cv2.minMaxLoc(inside)[1] > CHANGE
 
     def mask(self) -> ImageArray:
         """1 in the pixels that move."""
@@ -75,7 +84,7 @@ class MotionDetector:
         cv2.accumulateWeighted(small, self._background, 1 - math.exp(-elapsed / BACKGROUND_S))
         if change is None:
             return Motion(warmed_up=warmed_up, ignored=ignored)
-        if np.count_nonzero(np.abs(change) > RELIGHT_CHANGE) > RELIGHT_SHARE * change.size:
+        if _is_relit(change):
             return self._restart(small)
         strength = cv2.absdiff(change, cv2.blur(change, (SURROUND_PX, SURROUND_PX)))
         scale = frame.size[0] / small.shape[1]
@@ -104,6 +113,12 @@ class MotionDetector:
         self._background, self._persistence = small, np.zeros_like(small)
         self._began = self._last_motion = self._time
         return Motion()
+
+
+def _is_relit(change: FloatArray) -> bool:
+    least = RELIGHT_SHARE * change.size
+    could_be = cv2.norm(change, cv2.NORM_L1) > RELIGHT_CHANGE * least  # which is quicker to tell
+    return could_be and bool(np.count_nonzero(np.abs(change) > RELIGHT_CHANGE) > least)
 
 
 def _box(zone: Zone, width: int, height: int) -> Box:

@@ -26,7 +26,9 @@ class Recipe1991:
     def first_stage_calibration(self) -> Calibration:
         return self.calibration
 
-    def analyser(self, load: GraphLoader, load_large: GraphLoader, classes: ClassVectors) -> FaceAnalyser:
+    def analyser(
+        self, load: GraphLoader, load_large: GraphLoader, classes: ClassVectors, proposer: bytes
+    ) -> FaceAnalyser:
         return FaceAnalyser(FaceMap(self.space), self.descriptor(load, classes))
 
     def matcher(self, load: GraphLoader, people: Sequence[Person], classes: ClassVectors, strictness: str) -> Matcher:

@@ -13,13 +13,14 @@ from edge_app.core.face import Box
 
 SEARCH_S = 0.19  # the least time between searches
 LARGE_FACES_S, ALL_FACES_S = 0.38, 0.75  # the pauses after a search of the whole frame
+THOROUGH_S = 0.45  # between the searches that try weak proposals, as masks and profiles may give
 PERSISTENT_TIMES = 3  # as long a pause for the smallest faces, while only leaves or traffic move
 
 
 class SearchSchedule:
     def __init__(self) -> None:
         self.warmed_up = self._persistent = False
-        self._next = self._next_large = self._next_all = -math.inf
+        self._next = self._next_large = self._next_all = self._next_thorough = -math.inf
 
     def rests(self, time: float) -> bool:
         """Whether no motion could lead to a search now."""
@@ -42,7 +43,9 @@ class SearchSchedule:
             return replace(motion, regions=tuple(lost)) if lost else None
         share = min(1.0, sum(width * height for *_, width, height in motion.regions) / math.prod(size))
         self._next, self._next_large = time + SEARCH_S, time + share * LARGE_FACES_S
+        thorough = time >= self._next_thorough
         if time < self._next_all:
-            return replace(motion, large_only=True)
+            return replace(motion, large_only=True, thorough=thorough)
+        self._next_thorough = time + THOROUGH_S if thorough else self._next_thorough
         self._next_all = time + share * ALL_FACES_S * (PERSISTENT_TIMES if motion.persistent else 1)
-        return motion
+        return replace(motion, thorough=thorough)
