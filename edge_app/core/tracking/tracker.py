@@ -29,6 +29,8 @@ CHANGE_CORRELATION = 0.95  # two people at one camera can be nearly this alike, 
 # A walker's face changes with every step, and nobody takes a walker's place in mid-stride.
 WALKING_SIZES, WALKING_JUMP_CORRELATION = 0.7, 0.55
 
+_THUMBNAIL_TEMPLATE = TEMPLATE * (THUMBNAIL_PX / LOOK_PX)
+
 
 @dataclass(eq=False)
 class Track:
@@ -152,7 +154,7 @@ def _association_cost(track: Track, face: Face, time: float) -> float:
 
 
 def _watch_for_movement(track: Track, pyramid: Pyramid, small: ImageArray) -> None:
-    if track.movement is None:
+    if track.movement is None or track.movement.was_hidden(track.face):
         track.movement = Movement(pyramid, small, track.face)
     else:
         track.moving_steps = track.moving_steps + 1 if track.movement.has_moved(pyramid, small, track.face) else 0
@@ -160,9 +162,9 @@ def _watch_for_movement(track: Track, pyramid: Pyramid, small: ImageArray) -> No
 
 
 def _watch_for_jump(track: Track, pyramid: Pyramid) -> None:
-    matrix = estimate_transform(track.face.landmarks, TEMPLATE * (THUMBNAIL_PX / LOOK_PX))
+    matrix = estimate_transform(track.face.landmarks, _THUMBNAIL_TEMPLATE)
     values = cv2.LUT(pyramid.crop(matrix, THUMBNAIL_PX, THUMBNAIL_PX), LOG_LEVELS).ravel()
-    before, track.thumbnail = track.thumbnail, l2_normalise(values - values.mean())
+    before, track.thumbnail = track.thumbnail, l2_normalise(values - cv2.mean(values)[0])
     least = WALKING_JUMP_CORRELATION if track.walking else JUMP_CORRELATION
     correlation = 1.0 if before is None else float(before @ track.thumbnail)
     track.jumped |= correlation < least
