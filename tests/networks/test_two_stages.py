@@ -12,7 +12,7 @@ from edge_app.adapters.model_loader import make_pipeline, open_model
 from edge_app.cli import main
 from edge_app.core.arrays import l2_normalise
 from edge_app.core.frame import ColourFrame
-from edge_app.formats.spool_entry import decode_entry
+from edge_app.storage.entry_store import EntryStore
 from edge_app.storage.layout import NETWORKS_FILE
 from eigendoor_bench.harness.processes import until
 from eigendoor_trainer.drawing import plots
@@ -104,7 +104,7 @@ def test_the_daemon_names_spools_a_stranger_and_never_spools_a_screen(verified, 
     stream.play(map(on_a_screen, scenes.doorway([scenes.walk_up(ANNA, 1, 5)], 4)))
     stream.play(scenes.doorway([], 2))
     stream.visit(STRANGER, 3)
-    until(lambda: list(state.glob("spool/*.visit")), 40)
+    until(EntryStore(state / "spool").ids, 40)
     assert [(event["event_type"], event["reason"]) for event in listener.events()] == [
         ("unclear", "flat"),
         ("unrecognised", None),
@@ -118,8 +118,9 @@ def test_a_device_with_no_model_uses_its_own_networks(start, state, stream, brok
     daemon = start(stream.url, broker.port)
     until(lambda: listener.latest("camera") == "online")
     stream.visit(STRANGER, 3)
-    (entry,) = until(lambda: list(state.glob("spool/*.visit")), 40)
-    assert len(decode_entry(entry.read_bytes()).mean_embedding) == LENGTH
+    spool = EntryStore(state / "spool")
+    (entry,) = until(spool.ids, 40)
+    assert len(spool.read(entry).mean_embedding) == LENGTH
     assert "ms for the verifier's look" in run("doctor", "--config", daemon.config, main=main).out
 
 
