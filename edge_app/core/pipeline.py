@@ -24,8 +24,10 @@ from edge_app.core.tracking.visits import HIDDEN_S, UNCLEAR_AFTER_S, Event, Sigh
 
 PERSISTENT_STEP_S = 0.38  # while only leaves or traffic move
 OPEN_LOOK_S = 0.37  # between looks at a face that could still get a better verdict, unless it seems to be better seen
+NEARING_LOOK_S = 0.55  # the same for a face that comes nearer, whose later looks will replace these
 FINAL_LOOK_S = 0.95  # between looks that only check that it is still the same face
 NEARER = 1.25  # times the size at the last look: then a face seems to be better seen, until it has FULL_PX
+DISTANT_WAIT_S = 0.75  # before the first look at a face that is too small to name
 COLOUR_CHECK_S = 1.0  # between checks for a monochrome picture, while the light holds
 
 
@@ -107,7 +109,7 @@ class Pipeline:
         if track not in self._visit_of:
             self._visit_of[track] = self.visits.begin(Sighting(track.began, track.face))
         visit = self._visit_of[track]
-        doubted = track.jumped or (track.changed and bool(visit.state.person or not track.walking))
+        doubted = visit.latest and (track.jumped or (track.changed and (visit.state.person or not track.walking)))
         if track.seen == frame.time and (doubted or _wants_look(visit, track.face, frame.time)):
             track.changed = False
             if look := self._look(pyramid, track.face):
@@ -136,6 +138,8 @@ def _wants_look(visit: Visit, face: Face, time: float) -> bool:
     since, evidence = time - visit.looked, visit.evidence
     if visit.state.final:
         return since >= (OPEN_LOOK_S if visit.state.person and not visit.present else FINAL_LOOK_S)
+    if not evidence.is_face and face.size < MIN_RECOGNISE_PX:  # most have come nearer, or gone, before that matters
+        return time - visit.first.time >= DISTANT_WAIT_S and since >= OPEN_LOOK_S
     if not evidence.is_face:
         return time - visit.first.time < 1 or since >= OPEN_LOOK_S
     if face.size < 0.95 * MIN_RECOGNISE_PX:
@@ -145,5 +149,6 @@ def _wants_look(visit: Visit, face: Face, time: float) -> bool:
         return True
     nearer = look.face.size < FULL_PX and face.size > min(NEARER * look.face.size, FULL_PX * NEARER**0.5)
     big_enough_now = look.face.size < MIN_RECOGNISE_PX <= 0.95 * face.size
+    hopeful_s = NEARING_LOOK_S if visit.nearing else OPEN_LOOK_S
     hopeful = time - evidence.improved < UNCLEAR_AFTER_S and not evidence.ruled_out
-    return nearer or big_enough_now or since >= (OPEN_LOOK_S if hopeful else FINAL_LOOK_S)
+    return nearer or big_enough_now or since >= (hopeful_s if hopeful else FINAL_LOOK_S)

@@ -15,13 +15,15 @@ CALIBRATION = Calibration(
 )
 
 
-def face_at(x, confidence=9):
-    return Face(np.array([[x, 0]] * 5 + [[x - 40, -40], [x + 40, 40]], float), confidence, confidence > 5)
+def face_at(x, confidence=9, size=80):
+    box = [[x - size / 2, -size / 2], [x + size / 2, size / 2]]
+    return Face(np.array([[x, 0]] * 5 + box, float), confidence, confidence > 5)
 
 
-def look(embedding, quality=1.0, reject_reason="", x=0, confidence=9, yaw=0):
+def look(embedding, quality=1.0, reject_reason="", x=0, confidence=9, yaw=0, size=80):
     vector, crop = l2_normalise(embedding), np.zeros((64, 64), np.uint8)
-    return Look(face_at(x, confidence), crop, vector, vector, Quality(quality, reject_reason, yaw, reject_reason))
+    face = face_at(x, confidence, size)
+    return Look(face, crop, vector, vector, Quality(quality, reject_reason, yaw, reject_reason))
 
 
 def like(vector, similarity, other=AXES[-1]):

@@ -21,11 +21,13 @@ KEPT_LOOKS, KEPT_SHARE = 5, 0.5  # the share is of the best one's quality
 ATTEMPTS = 2
 LOOKS_TO_NAME, SURE_SCORE = 3, 0.9  # by the first stage alone; from that score on, one look fewer will do
 LOOKS_TO_REPORT = 2  # anything confidently seen fewer times than this is not taken for a face
+DOUBTFUL_LOOKS = 8  # so many that fit face space count as one confident one
 GOOD_QUALITY = 0.6
 CLEARLY_BETTER = 1.35  # times the quality of the last look that was verified
 FAR_BETTER = 2.0  # the same, if that look was nowhere near any member
 # A look that is short of good is verified when no better one has come for a while, or when they have kept coming.
 VERIFY_WAIT_S, LONGEST_WAIT_S = 0.45, 0.8
+NEARING_WAIT_S = 1.25  # in place of both, for a face that comes nearer: an early look would only be verified again
 SECOND_LOOK_SHARE = 0.75  # of the best verified look's quality: a poorer one is left out of the verdict
 
 Result = TypeVar("Result")
@@ -89,7 +91,7 @@ class Evidence:
     def add(self, look: Look, cut: Callable[[], Crop], time: float, judge: bool = True) -> None:
         """Without `judge`, the verdict is final, and the look can only be kept as a picture."""
         self.count, self._confident = self.count + 1, self._confident + look.face.confident
-        self.is_face |= self._confident >= LOOKS_TO_REPORT
+        self.is_face |= self._confident + (self.count >= DOUBTFUL_LOOKS) >= LOOKS_TO_REPORT
         if judge:
             self._keep(look, time)
         self.best_crops.offer(look, cut)
@@ -115,11 +117,12 @@ class Evidence:
             self.judged or [crop.look for crop in self.best_crops.crops if crop.look.quality.reject_reason], ATTEMPTS
         )
 
-    def verify(self, time: float, urgent: bool) -> None:
+    def verify(self, time: float, urgent: bool, nearing: bool = False) -> None:
         """Collect the verifier's answer, and ask again if that is due. With `urgent`, no better look is coming."""
         self._collect()
         verifier = self._judges.verifier
-        if verifier and self.is_face and self.looks and not self._job and (crop := self._to_verify(time, urgent)):
+        ready = self.is_face and self.looks and not self._job
+        if verifier and ready and (crop := self._to_verify(time, urgent, nearing)):
             self._sent, self._sent_at = [*self._sent, crop], time
             self._job = crop, self._judges.run(partial(verifier.verify, crop.look, crop.picture, crop.face))
             self._collect()
@@ -163,14 +166,15 @@ class Evidence:
             if not self._judges.verifier:
                 self.rematch()
 
-    def _to_verify(self, time: float, urgent: bool) -> Crop | None:
+    def _to_verify(self, time: float, urgent: bool, nearing: bool) -> Crop | None:
         best, *others = self.best_crops.crops
+        stalled, waited_s = time - self.improved >= VERIFY_WAIT_S, time - max(self.first_clear, self._sent_at)
         if self._is_clearly_better(best):
-            waited = (
-                time - self.improved >= VERIFY_WAIT_S or time - max(self.first_clear, self._sent_at) >= LONGEST_WAIT_S
-            )
+            waited = waited_s >= NEARING_WAIT_S if nearing else stalled or waited_s >= LONGEST_WAIT_S
             return best if urgent or waited or best.look.quality.value >= GOOD_QUALITY else None
-        if len(self._sent) == 1 and self.result.resembles and not self.result.person:  # a second opinion, once
+        # A second opinion, once. It would not lift a score of 0 to a name.
+        near_miss = self.result.resembles and self.result.score > 0 and not self.result.person
+        if len(self._sent) == 1 and near_miss and (urgent or stalled or not nearing):
             return next((crop for crop in (best, *others) if crop not in self._sent), None)
         return None
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from edge_app.core.embedding.quality import FULL_PX
 from edge_app.core.face import DOUBTFUL_LOGIT, Face
 from edge_app.core.look import Look
 from edge_app.core.matching import rates
@@ -33,6 +34,8 @@ RETURN_S = 30.0  # the same person, back within this, is not announced again
 UNCONFIRMED_S = 2.0  # a face that could confirm its name and does not, for this long, is somebody else's
 HAND_OVER_S = 10.0  # from a verdict to handing the crops over, however long the visit lasts
 RESUME_S, RESUME_SIZES = 1.2, 1.0  # a face that shows again this soon and this near has resumed
+STRIDE_S = 0.6  # in a shorter gap, nobody takes a walker's place
+NEARING_GROWTH = 0.1  # of the log of a face's size, a second; a slow walker 4 m off has twice that
 LATEST_LOOKS, KEPT_REFERENCES = 3, 3
 
 _NUMBERS = itertools.count(1)  # shared, so that a pipeline made for a new model repeats no visit's id
@@ -77,6 +80,13 @@ class Visit:
         agrees = self.evidence.result.person == self.state.person and self.confirmed >= self.looked
         return self.state.person if agrees else None
 
+    @property
+    def nearing(self) -> bool:
+        """Whether its face has been growing, and will be better seen if it grows further."""
+        first, last = self.first, self.last
+        growth = math.log(last.face.size / first.face.size)
+        return last.face.size < FULL_PX and growth > NEARING_GROWTH * (last.time - first.time)
+
 
 class Visits:
     def __init__(self, judges: Judges, first_stage: ImpostorDistribution) -> None:
@@ -100,11 +110,9 @@ class Visits:
             if to_best < continuity.AFTER_JUMP:
                 return False
             visit.provisional = False
-        elif visit.latest and (jumped or _both_covered(visit, look) or not look.quality.defect):
+        elif visit.latest and ((jumped := jumped or _both_covered(visit, look)) or not look.quality.defect):
             to_latest = max(self._agreement([look], visit.latest), self._agreement([look], [visit.latest[-1]]))
-            if max(to_best, to_latest) < continuity.needed_to_stay(
-                jumped or _both_covered(visit, look), visit.last.walking
-            ):
+            if max(to_best, to_latest) < continuity.needed_to_stay(jumped, visit.last.walking):
                 return False
         if visit.state.state is KNOWN:
             if to_best >= continuity.CONFIRMS:
@@ -151,7 +159,7 @@ class Visits:
             visit = self._joined(visit, time)  # first, since a part that is beyond doubt needs no verifier
             if visit.state.final:
                 continue
-            visit.evidence.verify(time, away >= GONE_S)
+            visit.evidence.verify(time, away >= GONE_S, visit.nearing)
             while ending and visit.evidence.busy:
                 visit.evidence.wait()
                 visit.evidence.verify(time, True)
@@ -254,6 +262,8 @@ class Visits:
             return _mean_similarity(old.verified, new.verified) - needed
         if any(visit.latest[-1].quality.defect in ("covered", "blurred", "dark") for visit in (earlier, later)):
             needed = continuity.OBSCURED
+        elif earlier.last.walking and not earlier.state.person and _resumes(earlier, later, STRIDE_S):
+            needed = continuity.WALKING_RESUMED
         elif self._judges.verifier and old.looks and new.looks:
             needed = continuity.BEYOND_DOUBT
         else:
@@ -282,12 +292,12 @@ def _both_covered(visit: Visit, look: Look) -> bool:
     return look.quality.defect == visit.latest[-1].quality.defect == "covered" and not visit.last.walking
 
 
-def _resumes(earlier: Visit, later: Visit) -> bool:
+def _resumes(earlier: Visit, later: Visit, within_s: float = RESUME_S) -> bool:
     """Whether the later face appeared soon after the earlier one vanished, where that stopped or would have walked."""
     last, first = earlier.last, later.first
     gap = first.time - last.time
     apart = min(abs(first.face.centre - last.face.centre - walked) for walked in (0, last.velocity * gap))
-    return gap <= RESUME_S and apart + 2 * abs(last.face.size - first.face.size) <= RESUME_SIZES * last.face.size
+    return gap <= within_s and apart + 2 * abs(last.face.size - first.face.size) <= RESUME_SIZES * last.face.size
 
 
 def _mean_similarity(some: Sequence[Look], others: Sequence[Look]) -> float:

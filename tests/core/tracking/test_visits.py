@@ -115,6 +115,19 @@ def test_the_networks_are_asked_once_and_again_only_for_a_clearly_better_look():
     assert (len(networks.verified), len(networks.checked), timeline.told) == (2, 1, ["unrecognised", "Anna"])
 
 
+def test_a_face_that_comes_nearer_is_verified_once_and_named_without_waiting_for_its_best():
+    networks = Networks()
+    steps = [(0.1, look(ANNA, size / 160, size=size)) for size in range(38, 80)]
+    timeline = Timeline(networks).play(*steps)
+    assert (timeline.told, len(networks.verified)) == (["Anna"], 1)
+    assert networks.verified[0].face.size == 51 and timeline.events[0].time == 1.3
+
+
+def test_a_poor_look_that_comes_no_nearer_is_not_kept_waiting():
+    timeline = Timeline(Networks()).play((3, look(ANNA, 0.3, size=40)))
+    assert [(event.result.name, event.time) for event in timeline.events] == [("Anna", 0.5)]
+
+
 def test_a_print_is_flat_for_its_whole_stay_and_is_never_handed_over():
     networks = Networks()
     timeline = Timeline(networks)
