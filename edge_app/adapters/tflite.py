@@ -14,7 +14,7 @@ from edge_app.core.arrays import FloatArray
 try:
     from ai_edge_litert.interpreter import Interpreter
 except ImportError:  # 32-bit Raspberry Pi OS has only the older runtime
-    from tflite_runtime.interpreter import Interpreter
+    from tflite_runtime.interpreter import Interpreter  # type: ignore[no-redef, unused-ignore]
 
 RUNTIME = Interpreter.__module__.split(".")[0]
 

@@ -24,7 +24,7 @@ from edge_app.core.tracking.visits import HIDDEN_S, UNCLEAR_AFTER_S, Event, Sigh
 
 PERSISTENT_STEP_S = 0.38  # while only leaves or traffic move
 OPEN_LOOK_S = 0.37  # between looks at a face that could still get a better verdict, unless it seems to be better seen
-NEARING_LOOK_S = 0.55  # the same for a face that comes nearer, whose later looks will replace these
+NEARING_LOOK_S = 0.55  # the same for a face that comes nearer, if only its best look will be judged
 FINAL_LOOK_S = 0.95  # between looks that only check that it is still the same face
 NEARER = 1.25  # times the size at the last look: then a face seems to be better seen, until it has FULL_PX
 DISTANT_WAIT_S = 0.75  # before the first look at a face that is too small to name
@@ -149,6 +149,6 @@ def _wants_look(visit: Visit, face: Face, time: float) -> bool:
         return True
     nearer = look.face.size < FULL_PX and face.size > min(NEARER * look.face.size, FULL_PX * NEARER**0.5)
     big_enough_now = look.face.size < MIN_RECOGNISE_PX <= 0.95 * face.size
-    hopeful_s = NEARING_LOOK_S if visit.nearing else OPEN_LOOK_S
+    hopeful_s = NEARING_LOOK_S if visit.nearing and evidence.has_verifier else OPEN_LOOK_S
     hopeful = time - evidence.improved < UNCLEAR_AFTER_S and not evidence.ruled_out
     return nearer or big_enough_now or since >= (hopeful_s if hopeful else FINAL_LOOK_S)

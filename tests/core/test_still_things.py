@@ -27,7 +27,7 @@ def with_clock(pictures):
         yield cv2.putText(picture, f"2027-01-02 18:04:{index // FPS:02}", (10, 30), 0, 0.9, (255, 255, 255), 2)
 
 
-@pytest.mark.parametrize("speed", [4, 25])
+@pytest.mark.parametrize("speed", [2, 4, 9, 25])
 def test_a_door_reveals_a_portrait(pipeline, speed):
     pictures = list(doorway([hung(ANNA)], 8))
     for index, picture in enumerate(pictures):

@@ -30,7 +30,7 @@ class Search:
 
     def candidates(self, pyramid: Pyramid, sheets: Iterable[Sheet], least_logit: float) -> Iterator[Face]:
         """The likeliest first."""
-        least, peaks = least_logit / finder_io.LOGIT_UNIT, list[tuple[float, int, int, FloatArray, Sheet]]()
+        least, peaks = least_logit / finder_io.LOGIT_UNIT, list[tuple[Any, ...]]()
         for sheet in sheets:
             output = self.run(_picture(pyramid, sheet))
             scores = output[..., 0].copy()

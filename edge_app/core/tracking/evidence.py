@@ -72,7 +72,11 @@ class Evidence:
     @property
     def judged(self) -> list[Look]:
         """The looks that the result rests on."""
-        return self.verified if self._judges.verifier else self.looks
+        return self.verified if self.has_verifier else self.looks
+
+    @property
+    def has_verifier(self) -> bool:
+        return self._judges.verifier is not None
 
     @property
     def busy(self) -> bool:
@@ -81,7 +85,7 @@ class Evidence:
     @property
     def wants_looks(self) -> bool:
         """Whether a verdict is short of clear looks."""
-        return len(self.looks) < (LOOKS_TO_REPORT if self._judges.verifier else LOOKS_TO_NAME) and not self.verified
+        return len(self.looks) < (LOOKS_TO_REPORT if self.has_verifier else LOOKS_TO_NAME) and not self.verified
 
     @property
     def ruled_out(self) -> bool:
@@ -163,7 +167,7 @@ class Evidence:
             self.first_clear = min(self.first_clear, time)
             best = sorted([*self.looks, look], key=lambda kept: -kept.quality.value)[:KEPT_LOOKS]
             self.looks = [kept for kept in best if kept.quality.value >= KEPT_SHARE * best[0].quality.value]
-            if not self._judges.verifier:
+            if not self.has_verifier:
                 self.rematch()
 
     def _to_verify(self, time: float, urgent: bool, nearing: bool) -> Crop | None:

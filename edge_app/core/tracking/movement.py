@@ -16,7 +16,7 @@ FACE_PX, REACH_PX = 40, 6  # a face is compared at this size, and at up to this 
 MIN_SHIFT_PX = 0.33  # at that size: half as much again as noise and a change of light give
 NEAR_PX, NEAR_MIN_SHIFT_PX = 160, 0.26  # a face so large has next to no noise at that size
 MIN_GROWTH = 1.12  # of a face that comes straight at the camera
-UNCOVERED_LOGITS = 2.0
+UNCOVERED_PX = 2.0  # a box that shifts this far, over pixels that do not, is being uncovered or covered
 STILL_CORRELATION = 0.3  # with less than this in its old place, a face has left it
 KNOCK_SHARE = 0.6  # a shift of the whole picture explains the change if it leaves under this share of it
 BODY_SIZES = 1.6  # to either side of a face, what may be its own body
@@ -25,12 +25,11 @@ BODY_SIZES = 1.6  # to either side of a face, what may be its own body
 class Movement:
     def __init__(self, pyramid: Pyramid, small: ImageArray, face: Face) -> None:
         """`small` is the frame's, and the face is where it was first seen."""
+        self._anchor(pyramid, small, face)
+
+    def _anchor(self, pyramid: Pyramid, small: ImageArray, face: Face) -> None:
         self._face, self._small, self._scale = face, small, FACE_PX / face.size
         self._pattern = self._texture(pyramid, FACE_PX * 4 // 5)
-
-    def was_hidden(self, face: Face) -> bool:
-        """Whether it is so much better seen now, that its box may have grown only by being uncovered."""
-        return face.confidence >= self._face.confidence + UNCOVERED_LOGITS and _grown(self._face, face)
 
     def has_moved(self, pyramid: Pyramid, small: ImageArray, face: Face) -> bool:
         around = self._texture(pyramid, len(self._pattern) + 2 * REACH_PX)
@@ -42,6 +41,9 @@ class Movement:
             shift = face.centre - self._face.centre
             if abs(shift) * self._scale < REACH_PX / 2 and not _grown(self._face, face):
                 return False
+        elif x == y == REACH_PX and abs(face.centre - self._face.centre) * self._scale > UNCOVERED_PX:
+            self._anchor(pyramid, small, face)  # or the cover's edge would pull the peak aside
+            return False
         else:
             shift = complex(_peak(correlations[y], x) - REACH_PX, _peak(correlations[:, x], y) - REACH_PX) / self._scale
             if abs(shift) * self._scale < (NEAR_MIN_SHIFT_PX if face.size >= NEAR_PX else MIN_SHIFT_PX):

@@ -23,6 +23,7 @@ STEP_S = 0.095  # a walking face moves less than half its width in this time, so
 SLOW_STEP_S, SLOW_SIZES = 0.19, 1.5  # for a face that moves less than this many of its sizes a second
 MISSED_STEP_S = 0.3
 WORN_S = 1.0  # a face is taken for a print on a shirt for this long after it last seemed so
+JUMP_GROWTH = 1.3  # in one step; beyond it, the track may have passed to a nearer or further face
 THUMBNAIL_PX = 16
 JUMP_CORRELATION = 0.85  # between thumbnails of one step and the next; below it, this may be another face
 CHANGE_CORRELATION = 0.95  # two people at one camera can be nearly this alike, so below it a look is worth its cost
@@ -70,7 +71,8 @@ class Track:
         if time > self.seen:
             self.pace += 0.3 * (abs(self.velocity) / self.face.size - self.pace)  # as it was, before a jump
             self.velocity += 0.6 * ((face.centre - self.face.centre) / (time - self.seen) - self.velocity)
-        self.face, self.seen, self.jumped = face, time, time - self.seen > MISSED_STEP_S
+        leapt = not 1 / JUMP_GROWTH < face.size / self.face.size < JUMP_GROWTH
+        self.face, self.seen, self.jumped = face, time, leapt or time - self.seen > MISSED_STEP_S
 
     def vouch(self) -> None:
         """Its face is one that has moved before."""
@@ -154,7 +156,7 @@ def _association_cost(track: Track, face: Face, time: float) -> float:
 
 
 def _watch_for_movement(track: Track, pyramid: Pyramid, small: ImageArray) -> None:
-    if track.movement is None or track.movement.was_hidden(track.face):
+    if track.movement is None:
         track.movement = Movement(pyramid, small, track.face)
     else:
         track.moving_steps = track.moving_steps + 1 if track.movement.has_moved(pyramid, small, track.face) else 0

@@ -40,14 +40,14 @@ class Trunk(nn.Module):
     upside down, and exporting the kernels turned back, makes the two the same at no cost.
     """
 
-    def __init__(self, plan: Plan, channels: int = 1, bfloat16: bool = True) -> None:
+    def __init__(self, plan: Plan, channels: int = 1, mixed_precision: bool = True) -> None:
         super().__init__()
-        inputs, self.bfloat16 = [channels] + [step[0] for step in plan[:-1]], bfloat16
+        inputs, self.mixed_precision = [channels] + [step[0] for step in plan[:-1]], mixed_precision
         self.blocks = nn.Sequential(*(Block(before, *step) for before, step in zip(inputs, plan, strict=True)))
 
     def forward(self, x: Tensor) -> Tensor:
         """(n, channels, height, width) -> float32 (n, rows, columns, channels)."""
-        with torch.autocast("cpu", enabled=self.training and self.bfloat16):
+        with torch.autocast("cpu", enabled=self.training and self.mixed_precision):
             y = self.blocks(x.flip(2, 3).contiguous(memory_format=torch.channels_last))
         return y.float().permute(0, 2, 3, 1).flip(1, 2)
 
