@@ -79,7 +79,7 @@ def make_pipeline(
     model: Model, strictness: str = DEFAULT_STRICTNESS, ignore: Sequence[Zone] = (), run: Runner = run_now
 ) -> Pipeline:
     analyser, liveness = make_analyser(model), make_liveness(model.liveness) if model.liveness else None
-    judges = Judges(make_matcher(model, strictness), analyser.verifier, liveness, run)
+    judges = Judges(make_matcher(model, strictness), analyser.verifier, liveness, run, analyser.locator)
     return Pipeline(analyser, judges, model.recipe.first_stage_calibration.pairs, ignore)
 
 

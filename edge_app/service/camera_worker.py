@@ -148,7 +148,7 @@ class CameraWorker:
         settings = self.supervisor.settings
         run: Runner = run_now if settings.source.kind == "file" else _LARGE_NETWORKS.submit
         recipe, analyser = active.model.recipe, active.analyser()
-        judges = Judges(active.matcher(), analyser.verifier, None, run)
+        judges = Judges(active.matcher(), analyser.verifier, None, run, analyser.locator)
         self.pipeline = Pipeline(analyser, judges, recipe.first_stage_calibration.pairs, self._zones)
         self._follow(active)
 

@@ -11,8 +11,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
+from edge_app.core.analyser import Locator
 from edge_app.core.embedding.liveness import Liveness, is_live
 from edge_app.core.embedding.verifier import Verifier
+from edge_app.core.face import Face
+from edge_app.core.imaging.pyramid import Pyramid, as_grey
 from edge_app.core.look import Look
 from edge_app.core.matching.matcher import Matcher, MatchResult
 from edge_app.core.tracking.best_crops import BETTER, BestCrops, Crop
@@ -52,6 +55,7 @@ class Judges:
     verifier: Verifier | None = None
     liveness: Liveness | None = None
     run: Runner = run_now
+    locator: Locator | None = None  # settles the landmarks of a covered, turned or dim face for the verifier
 
 
 class Evidence:
@@ -128,7 +132,7 @@ class Evidence:
         ready = self.is_face and self.looks and not self._job
         if verifier and ready and (crop := self._to_verify(time, urgent, nearing)):
             self._sent, self._sent_at = [*self._sent, crop], time
-            self._job = crop, self._judges.run(partial(verifier.verify, crop.look, crop.picture, crop.face))
+            self._job = crop, self._judges.run(partial(verifier.verify, crop.look, crop.picture, self._aligned(crop)))
             self._collect()
 
     def enough_to_name(self, urgent: bool) -> bool:
@@ -181,6 +185,10 @@ class Evidence:
         if len(self._sent) == 1 and near_miss and (urgent or stalled or not nearing):
             return next((crop for crop in (best, *others) if crop not in self._sent), None)
         return None
+
+    def _aligned(self, crop: Crop) -> Face:
+        locator = self._judges.locator if crop.look.quality.defect else None
+        return (locator and locator.refine_landmarks(Pyramid(as_grey(crop.picture)), crop.face)) or crop.face
 
     def _is_clearly_better(self, crop: Crop) -> bool:
         times = FAR_BETTER if self.ruled_out else CLEARLY_BETTER
