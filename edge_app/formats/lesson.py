@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from edge_app.core.matching.matcher import Person
 from edge_app.errors import BadInput
 from edge_app.formats.envelope import Envelope, read_envelope
-from edge_app.formats.model import PERSON_ID
+from edge_app.formats.model import PERSON_ID, PERSON_NAME
 from edge_app.formats.spool_entry import ENTRY_ID, MAX_BYTES, Entry, decode_entry, visit_id_of
 
 PERSON, STRANGER, NOT_A_FACE = "person", "stranger", "not_a_face"
@@ -42,7 +42,7 @@ def decode_lesson(content: bytes) -> Lesson:
         raise BadInput("damaged: cut short") from error
     role, person = envelope.get("as", str, f"{PERSON}|{STRANGER}|{NOT_A_FACE}"), None
     if role == PERSON:
-        person = Person(envelope.get("person_id", str, PERSON_ID), envelope.get("name", str, ".{1,255}"))
+        person = Person(envelope.get("person_id", str, PERSON_ID), envelope.get("name", str, rf"(?!.*\n){PERSON_NAME}"))
     replaces = tuple(envelope.texts("replaces", ENTRY_ID))
     return Lesson(decode_entry(envelope.part), envelope.get("number", int), role, person, replaces)
 

@@ -36,6 +36,7 @@ MAX_UNPACKED_BYTES = 256 << 20
 MAX_MANIFEST_BYTES = 4 << 20
 MAX_PEOPLE = 1000
 PERSON_ID = "[a-z0-9-]{1,64}"
+PERSON_NAME = r"[^\ud800-\udfff]{1,255}"  # JSON may hold half a character, which cannot be shown
 
 MANIFEST, VECTORS, LIVENESS = "manifest.json", "class_vectors.int8", "liveness.tflite"
 _FORMAT_1_FIELDS = {"calibration", "face_space"}
@@ -160,7 +161,7 @@ def _people(entries: list[dict[str, str]]) -> tuple[Person, ...]:
     require(len(entries) <= MAX_PEOPLE, "number of people")
     people = tuple(Person(entry["id"], entry["name"]) for entry in entries)
     require(all(re.fullmatch(PERSON_ID, person.id) for person in people), "person ids")
-    require(all(re.fullmatch(r"[^\ud800-\udfff]{1,255}", person.name) for person in people), "names")
+    require(all(re.fullmatch(PERSON_NAME, person.name) for person in people), "names")
     require(len({person.id for person in people}) == len(people), "person ids")
     return people
 

@@ -9,14 +9,15 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from edge_app.commands.home_assistant_app import write_config
 from edge_app.config import make_config, read_config, stored_camera_passwords
+from edge_app.core.matching.matcher import Person
 from edge_app.errors import BadInput, Fault
 from edge_app.formats.envelope import Envelope, read_envelope
-from edge_app.formats.lesson import decode_lesson
+from edge_app.formats.lesson import PERSON, Lesson, decode_lesson
 from edge_app.formats.networks import decode_networks
 from edge_app.service.app import App
 from edge_app.service.old_topics import OldTopics
@@ -29,6 +30,7 @@ from edge_app.storage.entry_store import EntryStore
 from edge_app.storage.forgotten import Forgotten
 from edge_app.storage.undated_ages import UndatedAges
 from eigendoor_bench.harness.processes import Mosquitto, until
+from support.cli import STRANGER, visit
 from support.damage import JSON, damaged, json_files, spoiled
 
 STORED = Path(__file__).parents[1] / "formats" / "format-2"
@@ -50,6 +52,7 @@ def folder(tmp_path_factory):
 
 
 @given(spoiled_envelopes(next(STORED.glob("state/taught/*"))))
+@example(Lesson(visit(STRANGER, 1), 1, PERSON, Person("pat-b1cb", "\ud800")).encode())
 def test_a_lesson_is_refused_or_can_be_written_again_and_its_name_shown(content):
     with contextlib.suppress(BadInput):
         lesson = decode_lesson(content)
