@@ -21,6 +21,8 @@ RUNTIME = Interpreter.__module__.split(".")[0]
 # Changing an interpreter's input shape costs three times as much as running it, so each recent shape keeps its own.
 # The finder's take about 35 bytes for each input value, and the proposer's a fifth of that, so the cache is bounded.
 CACHE_VALUES = 280_000  # holds all the sheets of one search of an 800x600 frame
+# The daemon's, in rows times columns. It holds as many sheets, but not the finder's shapes for a spooled crop: 4 MB.
+SHARED_CACHE_PLACES = 18_000
 
 _banner_due = True
 
@@ -70,12 +72,15 @@ class TfliteGraph:
         return output
 
     def _resized(self, shape: tuple[int, ...]) -> Interpreter:
-        while self._interpreters and sum(map(math.prod, (shape, *self._interpreters))) > CACHE_VALUES:
+        while self._interpreters and not self._has_room([shape, *self._interpreters]):
             del self._interpreters[next(iter(self._interpreters))]
         interpreter = Interpreter(model_content=self._content, num_threads=1)
         interpreter.resize_tensor_input(self._input["index"], (self._batch, *shape))
         interpreter.allocate_tensors()
         return interpreter
+
+    def _has_room(self, shapes: list[tuple[int, ...]]) -> bool:
+        return sum(map(math.prod, shapes)) <= CACHE_VALUES
 
 
 class _SharedGraph(TfliteGraph):
@@ -86,6 +91,9 @@ class _SharedGraph(TfliteGraph):
     def run(self, encoded: FloatArray) -> FloatArray:
         with self._lock:
             return super().run(encoded)
+
+    def _has_room(self, shapes: list[tuple[int, ...]]) -> bool:
+        return sum(math.prod(shape[:2]) for shape in shapes) <= SHARED_CACHE_PLACES
 
 
 _shared = WeakValueDictionary[bytes, _SharedGraph]()
