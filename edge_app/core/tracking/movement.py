@@ -16,7 +16,8 @@ FACE_PX, REACH_PX = 40, 6  # a face is compared at this size, and at up to this 
 MIN_SHIFT_PX = 0.33  # at that size: half as much again as noise and a change of light give
 NEAR_PX, NEAR_MIN_SHIFT_PX = 160, 0.26  # a face so large has next to no noise at that size
 MIN_GROWTH = 1.12  # of a face that comes straight at the camera
-UNCOVERED_PX = 2.0  # a box that shifts this far, over pixels that do not, is being uncovered or covered
+# A face is being uncovered or covered if part of it has changed, and its box has shifted while its pixels have not.
+WHOLE_CORRELATION, UNCOVERED_PX = 0.9, 1.2
 STILL_CORRELATION = 0.3  # with less than this in its old place, a face has left it
 KNOCK_SHARE = 0.6  # a shift of the whole picture explains the change if it leaves under this share of it
 BODY_SIZES = 1.6  # to either side of a face, what may be its own body
@@ -41,13 +42,15 @@ class Movement:
             shift = face.centre - self._face.centre
             if abs(shift) * self._scale < REACH_PX / 2 and not _grown(self._face, face):
                 return False
-        elif x == y == REACH_PX and abs(face.centre - self._face.centre) * self._scale > UNCOVERED_PX:
-            self._anchor(pyramid, small, face)  # or the cover's edge would pull the peak aside
-            return False
         else:
-            shift = complex(_peak(correlations[y], x) - REACH_PX, _peak(correlations[:, x], y) - REACH_PX) / self._scale
-            if abs(shift) * self._scale < (NEAR_MIN_SHIFT_PX if face.size >= NEAR_PX else MIN_SHIFT_PX):
+            shift = complex(_peak(correlations[y], x) - REACH_PX, _peak(correlations[:, x], y) - REACH_PX)
+            astray = abs((face.centre - self._face.centre) * self._scale - shift)
+            if abs(shift) < 1 and peak < WHOLE_CORRELATION and astray > UNCOVERED_PX:
+                self._anchor(pyramid, small, face)  # or the cover's edge would pull the peak aside
+                return False
+            if abs(shift) < (NEAR_MIN_SHIFT_PX if face.size >= NEAR_PX else MIN_SHIFT_PX):
                 return bool(_grown(self._face, face) and in_place < 2 * STILL_CORRELATION)
+            shift /= self._scale
         return not self._camera_moved(
             small, shift * small.shape[1] / pyramid.width, face, small.shape[1] / pyramid.width
         )
