@@ -115,7 +115,7 @@ class Pipeline:
             if look := self._look(pyramid, track.face):
                 cut = partial(self._cut, look, frame)
                 if not self.visits.add(visit, look, cut, frame.time, track.jumped):
-                    track.restart()
+                    track.restart(pyramid, frame.small)
                     visit = self._visit_of[track] = self.visits.begin(Sighting(frame.time, track.face), moved=False)
                     self.visits.add(visit, look, cut, frame.time, False)
             else:

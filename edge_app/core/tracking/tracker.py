@@ -78,9 +78,9 @@ class Track:
         """Its face is one that has moved before."""
         self.movement, self.moving_steps = None, CONFIRMING_STEPS
 
-    def restart(self) -> None:
+    def restart(self, pyramid: Pyramid, small: ImageArray) -> None:
         """It may have passed to another face, which may be a picture."""
-        self.began, self.movement, self.moving_steps = self.seen, None, 0
+        self.began, self.movement, self.moving_steps = self.seen, Movement(pyramid, small, self.face), 0
 
 
 class Tracker:
