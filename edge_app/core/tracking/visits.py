@@ -103,14 +103,14 @@ class Visits:
 
         `jumped` says that the face's appearance has changed at a stroke, or that the track has missed a step.
         """
-        jumped, visit.in_doubt = jumped or visit.in_doubt, False
+        jumped, visit.in_doubt = jumped or visit.in_doubt or _both_covered(visit, look), False
         clear, best = not look.quality.reject_reason, visit.evidence.looks
         to_best = max(self._agreement([look], run) for run in (best, *([each] for each in visit.references)))
         if visit.provisional and clear and best:
             if to_best < continuity.AFTER_JUMP:
                 return False
             visit.provisional = False
-        elif visit.latest and ((jumped := jumped or _both_covered(visit, look)) or not look.quality.defect):
+        elif visit.latest and (jumped or not look.quality.defect) and not _too_poor_to_part(visit, look):
             to_latest = max(self._agreement([look], visit.latest), self._agreement([look], [visit.latest[-1]]))
             if max(to_best, to_latest) < continuity.needed_to_stay(jumped, visit.last.walking):
                 return False
@@ -287,9 +287,16 @@ class Visits:
         return False
 
 
+def _too_poor_to_part(visit: Visit, look: Look) -> bool:
+    """A face that is hard to make out differs from itself at every step. In so many parts it would give no event."""
+    doubtful = all(each.face.confidence < DOUBTFUL_LOGIT and each.quality.defect for each in (look, *visit.latest))
+    return doubtful and visit.last.time - visit.first.time < MIN_STAY_S and not visit.state.person
+
+
 def _both_covered(visit: Visit, look: Look) -> bool:
     """One mask looks much like the next, so that a change of face behind it need not show as a jump."""
-    return look.quality.defect == visit.latest[-1].quality.defect == "covered" and not visit.last.walking
+    before = visit.latest[-1].quality.defect if visit.latest else None
+    return look.quality.defect == before == "covered" and not visit.last.walking
 
 
 def _resumes(earlier: Visit, later: Visit, within_s: float = RESUME_S) -> bool:

@@ -123,6 +123,11 @@ def test_a_face_that_comes_nearer_is_verified_once_and_named_without_waiting_for
     assert networks.verified[0].face.size == 51 and timeline.events[0].time == 1.3
 
 
+def test_a_face_too_poor_to_agree_with_itself_still_gives_an_event():
+    steps = [(0.1, look(AXES[10 + step], 0.2, "covered", confidence=6)) for step in range(12)]
+    assert told(Timeline(sees_jumps=True), *steps)[0] == "covered"
+
+
 def test_a_poor_look_that_comes_no_nearer_is_not_kept_waiting():
     timeline = Timeline(Networks()).play((3, look(ANNA, 0.3, size=40)))
     assert [(event.result.name, event.time) for event in timeline.events] == [("Anna", 0.5)]
