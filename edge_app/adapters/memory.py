@@ -18,7 +18,7 @@ from edge_app.errors import BadInput
 
 SYSTEM_MB = 130  # left to Raspberry Pi OS Lite
 DAEMON_MB = 100  # with TLS, and with no frames and no model's graphs
-CAMERA_MB, PIXEL_BYTES = 10, 20  # for each camera. Plain H.264 takes 10 bytes; more references or a preview add to it
+CAMERA_MB, PIXEL_BYTES = 10, 26  # for each camera. Plain H.264 takes 10 bytes; more references or a preview add to it
 MODEL_COPIES = 6  # times its unpacked size: three while it runs, and as many again while the next one is loaded
 M_ARENA_MAX = -8  # glibc's
 
