@@ -36,9 +36,9 @@ class Fusion:
         """
         if not len(self.cohorts):
             return embeddings
-        nearness = np.exp(self.cohort_softmax_scale * (embeddings @ self.cohorts.T))
+        nearness = np.exp(self.cohort_softmax_scale * np.einsum("...n,kn->...k", embeddings, self.cohorts))
         shares = nearness * (self.cohort_weight / nearness.sum(axis=-1, keepdims=True))
-        return l2_normalise(embeddings - shares @ self.cohorts)
+        return l2_normalise(embeddings - np.einsum("...k,kn->...n", shares, self.cohorts))  # see gradients.py
 
 
 @dataclass(frozen=True, eq=False)

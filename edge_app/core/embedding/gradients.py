@@ -43,9 +43,10 @@ def _one_scale(image: FloatArray) -> FloatArray:
     cv2.Sobel(image, -1, 1, 0, slopes[0], ksize=1)
     cv2.Sobel(image, -1, 0, 1, slopes[1], ksize=1)
     cv2.magnitude(slopes[0], slopes[1], slopes[2])
-    responses = np.maximum(_TUNING @ slopes.reshape(3, -1), 0).reshape(-1, side)
+    # A Pi's numpy may have only the reference BLAS, on which `@` takes five times the instructions of einsum.
+    responses = np.maximum(np.einsum("os,sp->op", _TUNING, slopes.reshape(3, -1)), 0).reshape(ORIENTATIONS, side, side)
     pooling, surround = _POOLING[side], _SURROUND[side]
-    pooled = pooling @ (responses @ pooling.T).reshape(ORIENTATIONS, side, -1)
+    pooled = np.einsum("orx,cx->orc", np.einsum("ry,oyx->orx", pooling, responses), pooling)
     energy = surround @ pooled.sum(axis=0) @ surround.T
     values = np.sqrt(pooled / (energy + (0.1 * cv2.mean(energy)[0] + 1e-3)))
     # The average with the mirror image is symmetric, so its left half says it all.

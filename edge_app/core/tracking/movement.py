@@ -31,6 +31,7 @@ class Movement:
     def _anchor(self, pyramid: Pyramid, small: ImageArray, face: Face) -> None:
         self._face, self._small, self._scale = face, small, FACE_PX / face.size
         self._pattern = self._texture(pyramid, FACE_PX * 4 // 5)
+        self._detail: FloatArray | None = None  # of `small`, once it is needed
 
     def has_moved(self, pyramid: Pyramid, small: ImageArray, face: Face) -> bool:
         around = self._texture(pyramid, len(self._pattern) + 2 * REACH_PX)
@@ -68,7 +69,8 @@ class Movement:
         """Whether the scene to either side of the face has moved as the face has, by `shift` of the small frame."""
         if small.shape != self._small.shape:
             return True
-        before, now = (_detail(each) for each in (self._small, small))
+        before = self._detail = _detail(self._small) if self._detail is None else self._detail
+        now = _detail(small)
         beside = np.ones(small.shape, np.uint8)
         for each in (self._face, face):
             left, right = (
