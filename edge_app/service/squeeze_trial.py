@@ -76,6 +76,8 @@ class SqueezeTrial:
         first = self._version(face, seen_in, plain)
         if not first or FACE_ON not in (second.look.view, first.look and first.look.view):
             return Vote.NONE
+        if first.look and first.look.quality.reject_reason == "small":  # widening alone would make it the better one
+            return Vote.NONE
         self._plain += [first.look] if first.look else []
         self._wide.append(second.look)
         self.gains.append(first.log_distance - second.log_distance)
