@@ -10,7 +10,7 @@ from edge_app.formats.file_names import by_occasion
 from edge_app.formats.spool_entry import decode_entry
 from eigendoor_trainer.console import plural, say, warn
 from eigendoor_trainer.device.client import Device, connect, name_of
-from eigendoor_trainer.device.history import Door, history_of
+from eigendoor_trainer.device.history import Door, history_of, known_histories
 from eigendoor_trainer.device.records import note_door
 from eigendoor_trainer.photos import inbox
 from eigendoor_trainer.photos.gallery import INBOX, check_level, check_not_inside
@@ -31,6 +31,8 @@ def sync(target: str, root: Path) -> None:
             raise BadInput(f"{root}: not a folder; give your photo folder, or a new one")
         check_level(root)
         check_not_inside(root)
+    elif str(root.resolve()) in known_histories():
+        raise BadInput(f"{root}: this photo folder has gone; give its new place, or make an empty one to start afresh")
     door = history_of(root).all_doors.get(name_of(target), Door(name_of(target), in_use=False))
     with connect(door) as device:
         make_folder(root)
