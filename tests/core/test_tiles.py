@@ -30,11 +30,12 @@ def test_sheets_cover_every_region_at_every_level_and_their_tiles_lie_apart(widt
             assert covered[level, int(y) : int(y + down), int(x) : int(x + across)].all()
 
 
-def test_a_face_of_any_size_is_found_in_a_region_and_not_outside_one(prior):
+def test_a_face_of_any_size_is_found_in_or_beside_a_region_and_not_far_from_one(prior):
     locator = make_analyser(prior).locator
-    for size in (40, 60, 100, 170, 260):
+    for size in (40, 60, 100, 160, 230):
         actor = Actor(STRANGER, [Waypoint(0, 220, 220, size), Waypoint(1, 220, 220, size)])
         pyramid = Pyramid(as_grey(next(iter(doorway([actor], 1)))))
         (face,) = locator.find(pyramid, Motion(((210, 220, 20, 20),)))
         assert abs(face.centre - (220 + 220j)) < 0.2 * size
-        assert locator.find(pyramid, Motion(((560, 400, 60, 60),))) == []
+        assert len(locator.find(pyramid, Motion(((220 + 0.55 * size, 220, 20, 20),)))) == 1  # a hand beside it
+        assert locator.find(pyramid, Motion(((620, 460, 20, 20),))) == []

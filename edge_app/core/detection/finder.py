@@ -29,6 +29,7 @@ CANDIDATE_LOGIT, FOLLOW_LOGIT = -0.5, 0.0
 PROPOSAL_LOGIT, STILL_PROPOSAL_LOGIT = 0.0, 1.0  # where something moves, and where nothing does
 COMPANY_PROPOSAL_LOGIT = -1.5  # beside another face, since people come together
 WEAK_PROPOSAL_LOGIT, WEAK_PROPOSALS = -3.0, 2  # with nobody in view, a thorough search also tries the best few of these
+REACH_SIZES = 1.5  # from a face's middle to the motion that brings it in, such as of a hand
 FRAME_FIND_LOGIT = 2.0  # for a find to begin a track
 
 # Shift, in face sizes, and mirroring. The shifts put the face at different places between the anchors.
@@ -156,5 +157,8 @@ class Finder:
 def _is_in_motion(proposal: Face, motion: Motion) -> bool:
     if proposal.confidence < STILL_PROPOSAL_LOGIT and not motion.moves(proposal.box):
         return False
-    x, y, width, height = proposal.box
-    return any(-width < x - left < across and -height < y - top < down for left, top, across, down in motion.regions)
+    x, y, reach = proposal.centre.real, proposal.centre.imag, REACH_SIZES * proposal.size
+    return any(
+        -reach < x - left < across + reach and -reach < y - top < down + reach
+        for left, top, across, down in motion.regions
+    )
