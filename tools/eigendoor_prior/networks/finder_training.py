@@ -39,7 +39,7 @@ PROPOSER = Design("proposer", [(16, 1, False, 1), (24, 2, False), *[(24, 1, Fals
 class FinderNetwork(nn.Module):
     def __init__(self, design: Design) -> None:
         super().__init__()
-        self.trunk = Trunk(design.plan, design.cell_px**2, mixed_precision=design is FINDER)
+        self.trunk = Trunk(design.plan, design.cell_px**2)
         self.head = nn.Linear(design.plan[-1][0], 1 + 2 * finder_io.POINTS)
 
     def forward(self, x: Tensor) -> Tensor:

@@ -7,6 +7,9 @@ from torch import Tensor, nn
 
 from edge_app.conversion.layers import Layer
 
+# Without instructions for it, bfloat16 is many times slower than float32.
+HAS_BFLOAT16 = any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
+
 Plan = Sequence[tuple[int, int, bool] | tuple[int, int, bool, int]]
 
 
@@ -40,14 +43,14 @@ class Trunk(nn.Module):
     upside down, and exporting the kernels turned back, makes the two the same at no cost.
     """
 
-    def __init__(self, plan: Plan, channels: int = 1, mixed_precision: bool = True) -> None:
+    def __init__(self, plan: Plan, channels: int = 1) -> None:
         super().__init__()
-        inputs, self.mixed_precision = [channels] + [step[0] for step in plan[:-1]], mixed_precision
+        inputs = [channels] + [step[0] for step in plan[:-1]]
         self.blocks = nn.Sequential(*(Block(before, *step) for before, step in zip(inputs, plan, strict=True)))
 
     def forward(self, x: Tensor) -> Tensor:
         """(n, channels, height, width) -> float32 (n, rows, columns, channels)."""
-        with torch.autocast("cpu", enabled=self.training and self.mixed_precision):
+        with torch.autocast("cpu", enabled=self.training and HAS_BFLOAT16):
             y = self.blocks(x.flip(2, 3).contiguous(memory_format=torch.channels_last))
         return y.float().permute(0, 2, 3, 1).flip(1, 2)
 
