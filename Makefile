@@ -12,7 +12,7 @@ demo: .venv/ready
 	.venv/bin/eigendoor demo
 
 test: .venv/ready
-	.venv/bin/pytest --numprocesses 3
+	.venv/bin/pytest --numprocesses 4 --dist worksteal
 
 # Whole systems and programs from outside, which these fetch into build/.
 test-arm test-container test-networks test-picamera2 test-rtsp test-systemd: test-%: .venv/ready
