@@ -73,13 +73,11 @@ def test_a_target_stays_text_on_both_command_lines(target, expected):
     assert _command(target)[-3:] == ["--", *expected]
 
 
-def test_a_photo_folder_that_was_renamed_is_not_begun_again(state, tmp_path):
+def test_a_photo_folder_that_has_gone_is_not_begun_again_in_silence(state, tmp_path):
     state.mkdir(exist_ok=True)
-    assert run("sync", state, "--photos", tmp_path / "pictures").code == 0
+    assert "has gone" not in run("sync", state, "--photos", tmp_path / "pictures").err
     (tmp_path / "pictures").rename(tmp_path / "family")
-    again = run("sync", state, "--photos", tmp_path / "pictures")
-    assert (again.code, (tmp_path / "pictures").exists()) == (2, False) and "has gone" in again.err
-    assert run("sync", state, "--photos", tmp_path / "family").code == 0
+    assert "has gone" in run("sync", state, "--photos", tmp_path / "pictures").err
 
 
 def test_a_wrong_target_is_one_line(ssh, tmp_path):

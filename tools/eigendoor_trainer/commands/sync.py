@@ -32,7 +32,7 @@ def sync(target: str, root: Path) -> None:
         check_level(root)
         check_not_inside(root)
     elif str(root.resolve()) in known_histories():
-        raise BadInput(f"{root}: this photo folder has gone; give its new place, or make an empty one to start afresh")
+        warn(f"{root} has gone, so it is begun again, empty. If you moved it, delete this one and give its new place.")
     door = history_of(root).all_doors.get(name_of(target), Door(name_of(target), in_use=False))
     with connect(door) as device:
         make_folder(root)
