@@ -1,5 +1,6 @@
 """Logs each step that a Python process takes on the disk under $POWER_ROOT, and kills it at the one in $POWER_CUT."""
 
+import itertools
 import os
 import signal
 import sys
@@ -7,13 +8,12 @@ import sys
 ROOT, CUT = os.environ["POWER_ROOT"], os.environ["POWER_CUT"]
 END = "device" if "exchange" in sys.orig_argv else "command"
 _log = os.open(f"{ROOT}.steps", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-_fsync, _steps = os.fsync, []
+_fsync, _steps = os.fsync, itertools.count(1)
 
 
 def _step(what, *paths):
     if str(paths[0]).startswith(ROOT):
-        _steps.append(what)
-        if f"{END} {len(_steps)}" == CUT:
+        if f"{END} {next(_steps)}" == CUT:
             os.kill(os.getpid(), signal.SIGKILL)
         os.write(_log, "\t".join([END, what, *map(str, paths)]).encode() + b"\n")
 
