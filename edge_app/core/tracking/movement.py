@@ -17,7 +17,7 @@ MIN_SHIFT_PX = 0.33  # at that size: half as much again as noise and a change of
 NEAR_PX, NEAR_MIN_SHIFT_PX = 160, 0.26  # a face so large has next to no noise at that size
 MIN_GROWTH = 1.12  # of a face that comes straight at the camera
 # A face is being uncovered or covered if part of it has changed, and its box has shifted while its pixels have not.
-WHOLE_CORRELATION, UNCOVERED_PX = 0.9, 1.2
+WHOLE_CORRELATION, UNCOVERED_PX = 0.9, 1.6
 STILL_CORRELATION = 0.3  # with less than this in its old place, a face has left it
 KNOCK_SHARE = 0.6  # a shift of the whole picture explains the change if it leaves under this share of it
 BODY_SIZES = 1.6  # to either side of a face, what may be its own body
