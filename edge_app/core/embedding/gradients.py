@@ -37,6 +37,12 @@ def gradients(look: ImageArray) -> FloatArray:
     return l2_normalise(np.concatenate([_one_scale(full), _one_scale(half)]))
 
 
+def _pool_rows(planes: FloatArray, pooling: FloatArray) -> FloatArray:
+    """(n, rows, columns) -> (n, pooled columns, rows). einsum is quick only along rows that lie in order."""
+    pooled = np.einsum("px,cx->pc", planes.reshape(-1, planes.shape[2]), pooling)
+    return pooled.reshape(len(planes), -1, len(pooling)).swapaxes(1, 2)
+
+
 def _one_scale(image: FloatArray) -> FloatArray:
     side = len(image)
     slopes = np.empty((3, side, side), np.float32)
@@ -46,7 +52,7 @@ def _one_scale(image: FloatArray) -> FloatArray:
     # A Pi's numpy may have only the reference BLAS, on which `@` takes five times the instructions of einsum.
     responses = np.maximum(np.einsum("os,sp->op", _TUNING, slopes.reshape(3, -1)), 0).reshape(ORIENTATIONS, side, side)
     pooling, surround = _POOLING[side], _SURROUND[side]
-    pooled = np.einsum("orx,cx->orc", np.einsum("ry,oyx->orx", pooling, responses), pooling)
+    pooled = _pool_rows(_pool_rows(responses, pooling), pooling)
     energy = surround @ pooled.sum(axis=0) @ surround.T
     values = np.sqrt(pooled / (energy + (0.1 * cv2.mean(energy)[0] + 1e-3)))
     # The average with the mirror image is symmetric, so its left half says it all.
