@@ -42,6 +42,7 @@ class Movement:
         ):
             shift = face.centre - self._face.centre
             if abs(shift) * self._scale < REACH_PX / 2 and not _grown(self._face, face):
+                self._anchor(pyramid, small, face)  # nothing is left to compare with
                 return False
         else:
             shift = complex(_peak(correlations[y], x) - REACH_PX, _peak(correlations[:, x], y) - REACH_PX)
@@ -52,9 +53,10 @@ class Movement:
             if abs(shift) < (NEAR_MIN_SHIFT_PX if face.size >= NEAR_PX else MIN_SHIFT_PX):
                 return bool(_grown(self._face, face) and in_place < 2 * STILL_CORRELATION)
             shift /= self._scale
-        return not self._camera_moved(
-            small, shift * small.shape[1] / pyramid.width, face, small.shape[1] / pyramid.width
-        )
+        scale = small.shape[1] / pyramid.width
+        if knocked := self._camera_moved(small, shift * scale, face, scale):
+            self._anchor(pyramid, small, face)
+        return not knocked
 
     def _texture(self, pyramid: Pyramid, side: int) -> FloatArray:
         """Fine detail at the face's first place, limited so that no one edge, such as a door's, outweighs the rest."""
