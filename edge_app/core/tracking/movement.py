@@ -54,7 +54,8 @@ class Movement:
                 return bool(_grown(self._face, face) and in_place < 2 * STILL_CORRELATION)
             shift /= self._scale
         scale = small.shape[1] / pyramid.width
-        if knocked := self._camera_moved(small, shift * scale, face, scale):
+        knocked = self._camera_moved(small, shift * scale, face, scale)
+        if knocked and peak < STILL_CORRELATION:
             self._anchor(pyramid, small, face)
         return not knocked
 
