@@ -1,6 +1,8 @@
 """Runs the finder's or the proposer's graph over sheets of tiles, for places that may hold a face."""
 
+import heapq
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any
 
 import cv2
@@ -16,6 +18,7 @@ from edge_app.core.imaging.pyramid import Pyramid
 MAX_CANDIDATES = 200  # on one sheet; bounds the work on a picture of a crowd or of noise
 
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
+_SCORE = itemgetter(0)  # of a peak
 
 
 class Search:
@@ -37,16 +40,12 @@ class Search:
             if cv2.minMaxLoc(scores)[1] > least:
                 places = ((scores > least) & (scores == cv2.dilate(scores, _NEIGHBOURS))).nonzero()
                 found = zip(scores[places].tolist(), *(axis.tolist() for axis in places), strict=True)
-                peaks += [(*peak, output, sheet) for peak in sorted(found, key=_less_likely)[:MAX_CANDIDATES]]
-        for _, row, column, output, sheet in sorted(peaks, key=_less_likely):
+                peaks += [(*peak, output, sheet) for peak in heapq.nlargest(MAX_CANDIDATES, found, _SCORE)]
+        for _, row, column, output, sheet in sorted(peaks, key=_SCORE, reverse=True):
             x, y = (finder_io.ORIGIN_PX + finder_io.STRIDE_PX * anchor for anchor in (column, row))
             for tile in sheet:
                 if tile.x <= x < tile.right and tile.y <= y < tile.bottom:
                     yield _face(output[row, column], tile, x, y)
-
-
-def _less_likely(peak: tuple[Any, ...]) -> float:
-    return -peak[0]
 
 
 def _picture(pyramid: Pyramid, sheet: Sheet) -> ImageArray:

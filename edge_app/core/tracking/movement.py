@@ -72,8 +72,9 @@ class Movement:
         """Whether the scene to either side of the face has moved as the face has, by `shift` of the small frame."""
         if small.shape != self._small.shape:
             return True
-        before = self._detail = _detail(self._small) if self._detail is None else self._detail
-        now = _detail(small)
+        if self._detail is None:
+            self._detail = _detail(self._small)
+        before, now = self._detail, _detail(small)
         beside = np.ones(small.shape, np.uint8)
         for each in (self._face, face):
             left, right = (
