@@ -25,7 +25,8 @@ FRAME_PIXELS = 600_000  # likewise for a frame, which is searched from half size
 
 # Logits. A candidate costs only one small crop, so the search is lenient, and so is following a face once found.
 CANDIDATE_LOGIT, FOLLOW_LOGIT = -0.5, 0.0
-# The proposer is less sure than the finder, and each proposal costs a crop. These were chosen on held-out photos.
+# The proposer is less sure than the finder, and each proposal costs a crop. These were chosen on held-out photos,
+# and on the clips of the doorway and of traffic.
 PROPOSAL_LOGIT, STILL_PROPOSAL_LOGIT = 0.0, 1.0  # where something moves, and where nothing does
 COMPANY_PROPOSAL_LOGIT = -1.5  # beside another face, since people come together
 WEAK_PROPOSAL_LOGIT, WEAK_PROPOSALS = -3.0, 2  # with nobody in view, a thorough search also tries the best few of these

@@ -14,13 +14,14 @@ import numpy as np
 from edge_app.core.arrays import FloatArray
 from edge_app.core.look import Look
 
-# The agreement that is needed. Chosen on the benchmark of visits, with faces from the training sets.
+# The agreement that is needed. Chosen on the benchmark of visits, with faces from the training sets; those for
+# walkers also on the doorway clip.
 SAME_TRACK = 0.5  # for a clear look to stay in its visit
 AFTER_JUMP = 0.78  # for any look, after a sudden change of appearance
 WALKING_SAME_TRACK, WALKING_AFTER_JUMP = 0.15, 0.4  # the same two in mid-stride, where light and pose change fast
 CONFIRMS = 0.55  # for a look to confirm a name, with the looks that earned it
 RESUMED = 0.55  # to join two visits if the second begins where and when the first ended
-WALKING_RESUMED = 0.4  # the same for a walker with no name, as after a jump
+WALKING_RESUMED = WALKING_AFTER_JUMP  # the same for a walker with no name
 RETURNED = 0.72  # to join any two
 OBSCURED = 0.88  # to join two of which one is covered, dark or blurred: such faces are more alike
 BEYOND_DOUBT = 0.85  # to join two without asking the verifier
